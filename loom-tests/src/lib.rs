@@ -1,0 +1,121 @@
+//! What every model shares: the runner, and an item that notices being lost or doubled.
+//!
+//! Run `cargo test` in this directory, where `.cargo/config.toml` switches loom on.
+
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+use std::sync::{Arc, Mutex};
+
+use loom::cell::UnsafeCell;
+
+/// Preemptions in a schedule, unless `LOOM_MAX_PREEMPTIONS` says otherwise.
+const PREEMPTIONS: usize = 2;
+
+/// What the schedules of one model did, taken together.
+#[must_use = "a model asserts what it saw, or it may have explored nothing"]
+pub struct Explored<O> {
+    outcomes: BTreeSet<O>,
+    reached: BTreeSet<&'static str>,
+}
+
+/// Runs `model` under every schedule, and collects what it returns.
+pub fn explore<O: Ord + Send + 'static>(
+    model: impl Fn() -> O + Send + Sync + 'static,
+) -> Explored<O> {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(PREEMPTIONS);
+    builder.max_branches = 50_000;
+    // Either limit would pass a model that it had cut short.
+    (builder.max_duration, builder.max_permutations) = (None, None);
+
+    let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
+    let seen = Arc::clone(&outcomes);
+    latchless::take_reached();
+    builder.check(move || {
+        let outcome = model();
+        seen.lock().unwrap().insert(outcome);
+    });
+    let outcomes = std::mem::take(&mut *outcomes.lock().unwrap());
+    Explored { outcomes, reached: latchless::take_reached() }
+}
+
+impl<O: Ord + Debug> Explored<O> {
+    /// Asserts that each of these outcomes happened, and no other.
+    #[track_caller]
+    pub fn saw_exactly(&self, expected: impl IntoIterator<Item = O>) -> &Self {
+        assert_eq!(self.outcomes, expected.into_iter().collect());
+        self
+    }
+
+    /// Asserts that some schedule took the path that the library marks with `reached(path)`.
+    #[track_caller]
+    pub fn reached(&self, path: &str) -> &Self {
+        assert!(self.reached.contains(path), "{path:?} is not in {:?}", self.reached);
+        self
+    }
+}
+
+/// Makes items, and checks as it goes out of scope that each was dropped exactly once.
+///
+/// It counts behind loom's back, so it adds no ordering that could hide a race.
+#[derive(Default)]
+pub struct Ledger(Arc<Mutex<BTreeSet<u32>>>);
+
+impl Ledger {
+    pub fn item(&self, id: u32) -> Item {
+        assert!(self.0.lock().unwrap().insert(id), "two items numbered {id}");
+        Item { id: UnsafeCell::new(id), live: Arc::clone(&self.0) }
+    }
+
+    pub fn items(&self, ids: impl IntoIterator<Item = u32>) -> Vec<Item> {
+        ids.into_iter().map(|id| self.item(id)).collect()
+    }
+}
+
+impl Drop for Ledger {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let live = self.0.lock().unwrap();
+            assert!(live.is_empty(), "never dropped: {live:?}");
+        }
+    }
+}
+
+/// A numbered item. loom fails a thread that uses one without synchronizing with its maker.
+pub struct Item {
+    id: UnsafeCell<u32>,
+    live: Arc<Mutex<BTreeSet<u32>>>,
+}
+
+impl Item {
+    /// Consumes the item and gives its number.
+    pub fn id(self) -> u32 {
+        self.number()
+    }
+
+    fn number(&self) -> u32 {
+        // SAFETY: loom runs one thread at a time.
+        self.id.with_mut(|id| unsafe { *id })
+    }
+}
+
+impl Drop for Item {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let id = self.number();
+            assert!(self.live.lock().unwrap().remove(&id), "item {id} dropped twice");
+        }
+    }
+}
+
+/// Runs `f` on a new loom thread, with a handle to `shared`.
+///
+/// The handle is std's `Arc`, which loom cannot see, so that it adds neither orderings nor
+/// schedules. The thread drops it before it can be joined.
+pub fn spawn_with<S: 'static, R: 'static>(
+    shared: &Arc<S>,
+    f: impl FnOnce(&S) -> R + 'static,
+) -> loom::thread::JoinHandle<R> {
+    let shared = Arc::clone(shared);
+    loom::thread::spawn(move || f(&shared))
+}

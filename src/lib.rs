@@ -1,0 +1,11 @@
+//! Lock-free primitives, model-checked under loom.
+
+mod sync;
+
+pub mod reclaim;
+
+pub mod queue;
+
+#[cfg(loom)]
+#[doc(hidden)]
+pub use sync::take_reached;

@@ -1,0 +1,23 @@
+//! The one place that names atomics, cells, threads and thread-locals.
+//!
+//! A normal build gets the standard library's, and `--cfg loom` gets loom's under the same names,
+//! so the models run the code that ships. Only sizes differ: see [`tuned`].
+
+#[cfg(loom)]
+mod model;
+#[cfg(not(loom))]
+mod real;
+
+#[cfg(loom)]
+pub use model::*;
+#[cfg(not(loom))]
+pub(crate) use real::*;
+
+pub(crate) use crossbeam_utils::CachePadded;
+pub(crate) use std::sync::atomic::Ordering;
+
+/// A size that is `shipped` in a normal build and `modelled` under loom, where a handful of calls
+/// must be enough to reach every boundary.
+pub(crate) const fn tuned(shipped: usize, modelled: usize) -> usize {
+    if cfg!(loom) { modelled } else { shipped }
+}

@@ -1,0 +1,196 @@
+//! The facade over loom. `real.rs` documents each name.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::rc::Rc;
+
+use loom::sync::atomic as inner;
+use loom::thread::AccessError;
+
+use super::Ordering::{self, Relaxed};
+
+pub(crate) use inner::fence;
+
+/// loom remembers only the last access to an atomic, so when two threads each load and then store
+/// it, it can skip legal schedules. A relaxed store to a shadow before every access makes all
+/// accesses conflict, and orders nothing.
+macro_rules! shadowed {
+    ($name:ident $(<$param:ident>)?, $value:ty $(, $rmw:ident)*) => {
+        pub(crate) struct $name $(<$param>)? {
+            value: inner::$name $(<$param>)?,
+            shadow: inner::AtomicBool,
+        }
+
+        #[allow(dead_code, reason = "every atomic gets every operation")]
+        impl $(<$param>)? $name $(<$param>)? {
+            #[track_caller]
+            pub(crate) fn new(value: $value) -> Self {
+                Self { value: inner::$name::new(value), shadow: inner::AtomicBool::new(false) }
+            }
+
+            #[track_caller]
+            fn touch(&self) -> &inner::$name $(<$param>)? {
+                self.shadow.store(false, Relaxed);
+                &self.value
+            }
+
+            #[track_caller]
+            pub(crate) fn load(&self, order: Ordering) -> $value {
+                self.touch().load(order)
+            }
+
+            #[track_caller]
+            pub(crate) fn store(&self, value: $value, order: Ordering) {
+                self.touch().store(value, order)
+            }
+
+            #[track_caller]
+            pub(crate) fn compare_exchange(
+                &self,
+                current: $value,
+                new: $value,
+                success: Ordering,
+                failure: Ordering,
+            ) -> Result<$value, $value> {
+                self.touch().compare_exchange(current, new, success, failure)
+            }
+
+            #[track_caller]
+            pub(crate) fn compare_exchange_weak(
+                &self,
+                current: $value,
+                new: $value,
+                success: Ordering,
+                failure: Ordering,
+            ) -> Result<$value, $value> {
+                self.compare_exchange(current, new, success, failure)
+            }
+
+            $(
+                #[track_caller]
+                pub(crate) fn $rmw(&self, value: $value, order: Ordering) -> $value {
+                    self.touch().$rmw(value, order)
+                }
+            )*
+        }
+    };
+}
+
+shadowed!(AtomicBool, bool, swap);
+shadowed!(AtomicPtr<T>, *mut T, swap);
+shadowed!(AtomicU32, u32, swap, fetch_add, fetch_sub, fetch_or, fetch_and);
+shadowed!(AtomicU64, u64, swap, fetch_add, fetch_sub, fetch_or, fetch_and);
+shadowed!(AtomicUsize, usize, swap, fetch_add, fetch_sub, fetch_or, fetch_and);
+
+pub(crate) struct UnsafeCell<T>(loom::cell::UnsafeCell<T>);
+
+impl<T> UnsafeCell<T> {
+    #[track_caller]
+    pub(crate) fn new(value: T) -> Self {
+        Self(loom::cell::UnsafeCell::new(value))
+    }
+
+    #[track_caller]
+    pub(crate) fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
+        self.0.with(read)
+    }
+
+    #[track_caller]
+    pub(crate) fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
+        self.0.with_mut(write)
+    }
+}
+
+impl<T> UnsafeCell<MaybeUninit<T>> {
+    pub(crate) unsafe fn init_empty(place: *mut Self) {
+        // SAFETY: the caller's promise.
+        unsafe { place.write(Self::new(MaybeUninit::uninit())) }
+    }
+}
+
+pub(crate) struct Alive(UnsafeCell<bool>);
+
+// SAFETY: loom fails the model on any access that races.
+unsafe impl Sync for Alive {}
+
+impl Alive {
+    #[track_caller]
+    pub(crate) fn new() -> Self {
+        Self(UnsafeCell::new(true))
+    }
+
+    #[track_caller]
+    pub(crate) fn check(&self) {
+        // SAFETY: loom runs one thread at a time.
+        assert!(self.0.with(|alive| unsafe { *alive }), "use after free");
+    }
+
+    #[track_caller]
+    pub(crate) fn set(&self, alive: bool) {
+        // SAFETY: loom runs one thread at a time.
+        self.0.with_mut(|flag| unsafe { *flag = alive });
+    }
+}
+
+std::thread_local! {
+    /// All threads of a model share one real thread, and so this set.
+    static REACHED: RefCell<BTreeSet<&'static str>> = const { RefCell::new(BTreeSet::new()) };
+}
+
+pub(crate) fn reached(path: &'static str) {
+    REACHED.with_borrow_mut(|paths| paths.insert(path));
+}
+
+/// The named paths that the calling test's models have taken since the last call.
+pub fn take_reached() -> BTreeSet<&'static str> {
+    REACHED.take()
+}
+
+/// Not a yield: loom would then run the other threads, and hide a call that waits for them.
+pub(crate) fn pause(_spins: u32) {}
+
+macro_rules! const_fn {
+    ($($function:tt)*) => { $($function)* };
+}
+
+/// Leaked, because loom drops its statics before the thread-locals that refer to them.
+macro_rules! global {
+    ($type:ty = $init:expr) => {{
+        loom::lazy_static! {
+            static ref GLOBAL: &'static $type = Box::leak(Box::new($init));
+        }
+        *GLOBAL
+    }};
+}
+
+/// A thread-local. loom destroys its own in hash order, which differs between two runs of one
+/// schedule, so all of ours live in a single one of loom's and end in the order they began.
+pub(crate) struct Local<T>(pub(crate) fn() -> T);
+
+loom::thread_local!(static LOCALS: RefCell<Vec<(usize, Rc<dyn Any>)>> = RefCell::default());
+
+impl<T: 'static> Local<T> {
+    pub(crate) fn try_with<R>(&'static self, f: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
+        let key = ptr::from_ref(self).addr();
+        LOCALS.try_with(|locals| {
+            let found = locals.borrow().iter().find(|local| local.0 == key).cloned();
+            let (_, value) = found.unwrap_or_else(|| {
+                let local = (key, Rc::new(self.0()) as Rc<dyn Any>);
+                locals.borrow_mut().push(local.clone());
+                local
+            });
+            f(value.downcast_ref().expect("a key has one type"))
+        })
+    }
+}
+
+macro_rules! local {
+    (static $name:ident: $type:ty = $init:expr;) => {
+        static $name: $crate::sync::Local<$type> = $crate::sync::Local(|| $init);
+    };
+}
+
+pub(crate) use {const_fn, global, local};
