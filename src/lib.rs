@@ -6,6 +6,8 @@ pub mod reclaim;
 
 pub mod queue;
 
+pub use queue::CapacityError;
+
 #[cfg(loom)]
 #[doc(hidden)]
 pub use sync::take_reached;

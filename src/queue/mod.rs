@@ -1,1 +1,5 @@
 //! First-in, first-out queues.
+
+mod error;
+
+pub use error::CapacityError;
