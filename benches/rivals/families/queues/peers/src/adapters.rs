@@ -1,0 +1,113 @@
+//! Each rival queue, used in the fastest way that its documentation offers.
+
+use harness::batch::Batches;
+use harness::workloads::item::Item;
+use harness::workloads::queue::{Queue, accepted};
+use harness::{ring_queue, shared_queue};
+use std::collections::VecDeque;
+
+shared_queue! {
+    CrossbeamSeg(crossbeam_queue::SegQueue<T>),
+    new: |_| crossbeam_queue::SegQueue::new(),
+    push: |queue, item| accepted(queue.push(item)),
+    pop: |queue| queue.pop(),
+}
+
+shared_queue! {
+    CrossbeamArray(crossbeam_queue::ArrayQueue<T>),
+    new: |capacity| crossbeam_queue::ArrayQueue::new(capacity.expect("a bounded workload")),
+    push: |queue, item| queue.push(item).is_ok(),
+    pop: |queue| queue.pop(),
+}
+
+shared_queue! {
+    Rapidfire((rapidfire::Sender<T>, rapidfire::Receiver<T>)),
+    new: |_| rapidfire::unbounded(),
+    push: |ends, item| ends.0.try_send(item).is_ok(),
+    pop: |ends| ends.1.try_recv().ok(),
+}
+
+shared_queue! {
+    Ubq(ubq::UBQ<T>),
+    new: |_| ubq::UBQ::new(),
+    push: |queue, item| accepted(queue.push(item)),
+    pop: |queue| queue.pop(),
+}
+
+impl<T: Item> Batches for Ubq<T> {
+    #[inline(always)]
+    fn push_batch(queue: &mut &Self, items: &mut Vec<T>) {
+        queue.0.push_batch(items.drain(..));
+    }
+
+    #[inline(always)]
+    fn pop_batch(queue: &mut &Self, items: &mut Vec<T>, max: usize) {
+        items.extend(queue.0.pop_batch(max));
+    }
+}
+
+shared_queue! {
+    Concurrent(concurrent_queue::ConcurrentQueue<T>),
+    new: |_| concurrent_queue::ConcurrentQueue::unbounded(),
+    push: |queue, item| queue.push(item).is_ok(),
+    pop: |queue| queue.pop().ok(),
+}
+
+shared_queue! {
+    Kovan(kovan_queue::seg_queue::SegQueue<T>),
+    new: |_| kovan_queue::seg_queue::SegQueue::new(),
+    push: |queue, item| accepted(queue.push(item)),
+    pop: |queue| queue.pop(),
+}
+
+shared_queue! {
+    ParkingLot(parking_lot::Mutex<VecDeque<T>>),
+    new: |_| parking_lot::Mutex::default(),
+    push: |queue, item| accepted(queue.lock().push_back(item)),
+    pop: |queue| queue.lock().pop_front(),
+}
+
+shared_queue! {
+    /// Its `pop` lends the item, so the item is copied out.
+    Sdd(sdd::Queue<T>),
+    new: |_| sdd::Queue::new(),
+    push: |queue, item| accepted(queue.push(item)),
+    pop: |queue| queue.pop().map(|entry| **entry),
+}
+
+ring_queue! {
+    Rtrb(rtrb::Producer<T>, rtrb::Consumer<T>),
+    new: rtrb::RingBuffer::new,
+    pop: |consumer| consumer.pop().ok(),
+}
+
+/// With a handle for each thread and the segment size of its own benchmarks.
+pub struct Lfqueue<T>(lfqueue::UnboundedQueue<T>);
+
+impl<T: Item> Queue for Lfqueue<T> {
+    type Item = T;
+    type Sender<'a> = lfqueue::UnboundedEnqueueHandle<'a, T>;
+    type Receiver<'a> = lfqueue::UnboundedFullHandle<'a, T>;
+
+    fn new(_: Option<usize>) -> Self {
+        Self(lfqueue::UnboundedQueue::with_segment_size(1024))
+    }
+
+    fn sender(&self) -> Self::Sender<'_> {
+        self.0.enqueue_handle()
+    }
+
+    fn receiver(&self) -> Self::Receiver<'_> {
+        self.0.full_handle()
+    }
+
+    #[inline(always)]
+    fn try_send(sender: &mut Self::Sender<'_>, item: T) -> bool {
+        accepted(sender.enqueue(item))
+    }
+
+    #[inline(always)]
+    fn try_recv(receiver: &mut Self::Receiver<'_>) -> Option<T> {
+        receiver.dequeue()
+    }
+}

@@ -1,0 +1,20 @@
+//! `ArrayQueue` beside the bounded queues.
+
+use harness::workloads::spec::Spec;
+use harness::{Family, Target, queue_subject};
+use queues::Array;
+
+fn main() {
+    let mut subjects = vec![queue_subject!("latchless", Array)];
+    subjects.extend(queue_peers::bounded());
+    Family {
+        title: "ArrayQueue",
+        workloads: Spec::bounded().into_iter().map(Into::into).collect(),
+        subjects,
+        targets: vec![
+            Target::new("latchless", &["crossbeam"]).mean(1.4).floor(0.8),
+            Target::new("latchless", &["std mutex"]).mean(4.0).floor(1.5),
+        ],
+    }
+    .main();
+}

@@ -1,0 +1,39 @@
+//! `MsQueue` under each reclamation scheme, beside sdd's linked queue.
+
+use harness::workloads::queue::accepted;
+use harness::workloads::spec::Spec;
+use harness::{Family, Target, queue_subject, shared_queue};
+use latchless::queue::MsQueue;
+use latchless::reclaim;
+
+macro_rules! adapters {
+    ($($scheme:ident),*) => {$(
+        shared_queue! {
+            $scheme(MsQueue<T, reclaim::$scheme>),
+            new: |_| MsQueue::default(),
+            push: |queue, item| accepted(queue.push(item)),
+            pop: |queue| queue.pop(),
+        }
+    )*};
+}
+
+adapters!(Tagged, Epoch, Hazard);
+
+fn main() {
+    Family {
+        title: "MsQueue",
+        workloads: Spec::unbounded().into_iter().map(Into::into).collect(),
+        subjects: vec![
+            queue_subject!("latchless Tagged", Tagged),
+            queue_subject!("latchless Epoch", Epoch),
+            queue_subject!("latchless Hazard", Hazard),
+            queue_peers::linked(),
+        ],
+        targets: vec![
+            Target::new("latchless Tagged", &["sdd"]).mean(3.0).floor(1.5),
+            Target::new("latchless Epoch", &["sdd"]).mean(2.0).floor(1.0),
+            Target::new("latchless Hazard", &["sdd"]).mean(2.0).floor(1.0),
+        ],
+    }
+    .main();
+}

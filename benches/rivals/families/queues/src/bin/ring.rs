@@ -1,0 +1,22 @@
+//! `spsc::ring` beside rtrb.
+
+use harness::workloads::spec::Spec;
+use harness::{Family, Target, queue_subject, ring_queue};
+use latchless::queue::spsc;
+
+ring_queue! {
+    Ring(spsc::Producer<T>, spsc::Consumer<T>),
+    new: spsc::ring,
+    pop: |consumer| consumer.pop(),
+}
+
+fn main() {
+    let specs = Spec::bounded().into_iter().filter(|spec| spec.shape.is_spsc());
+    Family {
+        title: "spsc::ring",
+        workloads: specs.map(Into::into).collect(),
+        subjects: vec![queue_subject!("latchless", Ring), queue_peers::ring()],
+        targets: vec![Target::new("latchless", &["rtrb"]).mean(1.1).floor(0.9)],
+    }
+    .main();
+}

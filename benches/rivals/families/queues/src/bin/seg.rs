@@ -1,0 +1,22 @@
+//! `SegQueue` beside the unbounded queues.
+
+use harness::workloads::spec::Spec;
+use harness::{Family, Target, queue_subject};
+use queues::Seg;
+
+fn main() {
+    let mut subjects = vec![queue_subject!("latchless", Seg)];
+    subjects.extend(queue_peers::unbounded());
+    let others = ["rapidfire", "ubq", "concurrent-queue", "kovan-queue", "lfqueue", "parking_lot"];
+    Family {
+        title: "SegQueue",
+        workloads: Spec::unbounded().into_iter().map(Into::into).collect(),
+        subjects,
+        targets: vec![
+            Target::new("latchless", &["crossbeam"]).mean(2.5).floor(1.0),
+            Target::new("latchless", &["std mutex"]).mean(4.0).floor(1.5),
+            Target::new("latchless", &others).mean(1.2),
+        ],
+    }
+    .main();
+}

@@ -1,0 +1,22 @@
+//! The adapters for `SegQueue` and `ArrayQueue`.
+//!
+//! Not part of `mod.rs`, which must build without `latchless`.
+
+use crate::workloads::queue::accepted;
+use latchless::queue::{ArrayQueue, SegQueue};
+
+crate::shared_queue! {
+    /// Our unbounded queue.
+    Seg(SegQueue<T>),
+    new: |_| SegQueue::new(),
+    push: |queue, item| accepted(queue.push(item)),
+    pop: |queue| queue.pop(),
+}
+
+crate::shared_queue! {
+    /// Our bounded queue.
+    Array(ArrayQueue<T>),
+    new: |capacity| ArrayQueue::new(capacity.expect("a bounded workload")),
+    push: |queue, item| queue.push(item).is_ok(),
+    pop: |queue| queue.pop(),
+}
