@@ -1,6 +1,5 @@
 //! The baselines: a `VecDeque` behind the standard mutex, held for one call at a time.
 
-use super::queue::accepted;
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
@@ -8,7 +7,10 @@ crate::shared_queue! {
     /// An unbounded mutex queue.
     MutexQueue(Mutex<VecDeque<T>>),
     new: |_| Mutex::default(),
-    push: |queue, item| accepted(queue.lock().unwrap().push_back(item)),
+    push: |queue, item| {
+        queue.lock().unwrap().push_back(item);
+        true
+    },
     pop: |queue| queue.lock().unwrap().pop_front(),
 }
 
@@ -21,7 +23,11 @@ crate::shared_queue! {
     },
     push: |queue, item| {
         let mut items = queue.0.lock().unwrap();
-        items.len() < queue.1 && accepted(items.push_back(item))
+        let fits = items.len() < queue.1;
+        if fits {
+            items.push_back(item);
+        }
+        fits
     },
     pop: |queue| queue.0.lock().unwrap().pop_front(),
 }

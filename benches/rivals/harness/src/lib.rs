@@ -33,7 +33,6 @@ mod family;
 mod hop;
 mod options;
 mod report;
-mod ring;
 mod rounds;
 mod stats;
 mod worker;

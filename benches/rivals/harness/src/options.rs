@@ -10,7 +10,7 @@ usage: scripts/compare [FAMILY...] [OPTIONS]
   -w, --workloads LIST  only workloads that match an entry of the comma-separated LIST; an entry
                         matches if the name contains each of its words: -w '1p1c 008B,burst'
   -s, --subjects LIST   only subjects that match; ours all run unless an entry picks among them
-  -q, --quick           3 rounds instead of 5, and none repeated
+  -q, --quick           3 rounds instead of 7, and none repeated
   -r, --rounds N        N rounds
       --scale N         N times the items and time for each sample
       --back-off        retry with a doubling pause instead of one spin hint
@@ -51,7 +51,7 @@ impl Options {
             workloads: args.opt_value_from_str(["-w", "--workloads"])?,
             subjects: args.opt_value_from_str(["-s", "--subjects"])?,
             quick,
-            rounds: rounds.unwrap_or(if quick { 3 } else { 5 }),
+            rounds: rounds.unwrap_or(if quick { 3 } else { 7 }),
             scale: args.opt_value_from_str("--scale")?.unwrap_or(1),
             back_off: args.contains("--back-off"),
             silent: args.contains("--silent"),

@@ -5,8 +5,8 @@ mod latchless_queues;
 
 use harness::batch::Batches;
 use harness::workloads::item::Item;
-use harness::{shared_queue, workloads};
-pub use latchless_queues::{Array, Seg};
+use harness::{ring_queue, shared_queue, workloads};
+pub use latchless_queues::{Array, Epoch, Hazard, Ring, Seg, Tagged};
 
 macro_rules! batches {
     ($($queue:ident),*) => {$(

@@ -2,14 +2,17 @@
 
 use harness::batch::Batches;
 use harness::workloads::item::Item;
-use harness::workloads::queue::{Queue, accepted};
+use harness::workloads::queue::Queue;
 use harness::{ring_queue, shared_queue};
 use std::collections::VecDeque;
 
 shared_queue! {
     CrossbeamSeg(crossbeam_queue::SegQueue<T>),
     new: |_| crossbeam_queue::SegQueue::new(),
-    push: |queue, item| accepted(queue.push(item)),
+    push: |queue, item| {
+        queue.push(item);
+        true
+    },
     pop: |queue| queue.pop(),
 }
 
@@ -30,7 +33,10 @@ shared_queue! {
 shared_queue! {
     Ubq(ubq::UBQ<T>),
     new: |_| ubq::UBQ::new(),
-    push: |queue, item| accepted(queue.push(item)),
+    push: |queue, item| {
+        queue.push(item);
+        true
+    },
     pop: |queue| queue.pop(),
 }
 
@@ -56,14 +62,20 @@ shared_queue! {
 shared_queue! {
     Kovan(kovan_queue::seg_queue::SegQueue<T>),
     new: |_| kovan_queue::seg_queue::SegQueue::new(),
-    push: |queue, item| accepted(queue.push(item)),
+    push: |queue, item| {
+        queue.push(item);
+        true
+    },
     pop: |queue| queue.pop(),
 }
 
 shared_queue! {
     ParkingLot(parking_lot::Mutex<VecDeque<T>>),
     new: |_| parking_lot::Mutex::default(),
-    push: |queue, item| accepted(queue.lock().push_back(item)),
+    push: |queue, item| {
+        queue.lock().push_back(item);
+        true
+    },
     pop: |queue| queue.lock().pop_front(),
 }
 
@@ -71,7 +83,10 @@ shared_queue! {
     /// Its `pop` lends the item, so the item is copied out.
     Sdd(sdd::Queue<T>),
     new: |_| sdd::Queue::new(),
-    push: |queue, item| accepted(queue.push(item)),
+    push: |queue, item| {
+        queue.push(item);
+        true
+    },
     pop: |queue| queue.pop().map(|entry| **entry),
 }
 
@@ -103,7 +118,8 @@ impl<T: Item> Queue for Lfqueue<T> {
 
     #[inline(always)]
     fn try_send(sender: &mut Self::Sender<'_>, item: T) -> bool {
-        accepted(sender.enqueue(item))
+        sender.enqueue(item);
+        true
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 //! Each function is `#[inline(never)]`, or its subjects could be compiled again in every caller.
 
 mod adapters;
+pub mod calls;
 
 use adapters::*;
 use harness::delay::{self, Pace};
@@ -61,4 +62,10 @@ pub fn ring() -> Subject<Spec> {
 #[inline(never)]
 pub fn linked() -> Subject<Spec> {
     queue_subject!("sdd", Sdd)
+}
+
+/// crossbeam's queues in the calls and conditions that have no target.
+#[inline(never)]
+pub fn other_calls() -> Subject<calls::Call> {
+    crate::calls_subject!("crossbeam", crossbeam_queue, CrossbeamSeg, CrossbeamArray)
 }

@@ -1,23 +1,8 @@
 //! `MsQueue` under each reclamation scheme, beside sdd's linked queue.
 
-use harness::workloads::queue::accepted;
 use harness::workloads::spec::Spec;
-use harness::{Family, Target, queue_subject, shared_queue};
-use latchless::queue::MsQueue;
-use latchless::reclaim;
-
-macro_rules! adapters {
-    ($($scheme:ident),*) => {$(
-        shared_queue! {
-            $scheme(MsQueue<T, reclaim::$scheme>),
-            new: |_| MsQueue::default(),
-            push: |queue, item| accepted(queue.push(item)),
-            pop: |queue| queue.pop(),
-        }
-    )*};
-}
-
-adapters!(Tagged, Epoch, Hazard);
+use harness::{Family, Target, queue_subject};
+use queues::{Epoch, Hazard, Tagged};
 
 fn main() {
     Family {

@@ -1,14 +1,8 @@
 //! `spsc::ring` beside rtrb.
 
 use harness::workloads::spec::Spec;
-use harness::{Family, Target, queue_subject, ring_queue};
-use latchless::queue::spsc;
-
-ring_queue! {
-    Ring(spsc::Producer<T>, spsc::Consumer<T>),
-    new: spsc::ring,
-    pop: |consumer| consumer.pop(),
-}
+use harness::{Family, Target, queue_subject};
+use queues::Ring;
 
 fn main() {
     let specs = Spec::bounded().into_iter().filter(|spec| spec.shape.is_spsc());
