@@ -6,7 +6,7 @@ pub mod reclaim;
 
 pub mod queue;
 
-pub use queue::CapacityError;
+pub use queue::{ArrayQueue, CapacityError, SegQueue};
 
 #[cfg(loom)]
 #[doc(hidden)]

@@ -1,0 +1,57 @@
+//! A push that displaces the oldest item of a full queue, as one step.
+//!
+//! The pusher publishes its item one place past the capacity, where it is *pending*: not yet in
+//! the queue, which everyone else still sees as full. It takes effect when the head next moves.
+//!
+//! - If the pusher moves the head, the oldest item is its own.
+//! - If a pop does, that made room just in time, and the pusher displaced nothing.
+//! - A second `force_push` may not publish yet and must not wait, so it *marks* the head, which
+//!   gives the oldest item to the first. Whoever sees a mark sets `EVICTED` on that item's entry
+//!   and then moves the head, so the first pusher can tell this case from a pop however late it
+//!   looks. Its line pins the segment until then.
+//!
+//! INV(pending): at most one item is past the capacity, so a mark has one possible owner.
+
+use std::mem::ManuallyDrop;
+
+use super::cursor::Back;
+use super::push::{Attempt, Pusher};
+use super::{Chain, with_seats};
+use crate::reclaim::line::Lines;
+
+impl<T> Chain<T> {
+    /// Pushes `item`, and returns the oldest item if it had to make way.
+    #[inline]
+    pub(crate) fn force_push(&self, item: T) -> Option<T> {
+        self.push_or(item, Self::force_slowly, None)
+    }
+
+    #[inline(never)]
+    fn force_slowly(&self, item: T, lost: bool) -> Option<T> {
+        let item = ManuallyDrop::new(item);
+        with_seats(|writer, reader| {
+            let mut pusher = Pusher::new(self, writer, lost);
+            loop {
+                let Some(oldest) = self.front(reader, Lines::visit) else {
+                    // SAFETY: the item is not used again if it went in.
+                    match unsafe { self.push_from(&*item, 1, false) } {
+                        0 => continue,
+                        _ => return None,
+                    }
+                };
+                let pending = oldest.position().saturating_add(self.capacity);
+                let room = |_: &_, back: &Back<T>| u32::from(back.position() <= pending);
+                // SAFETY: the item is not used again if it went in. Unless the answer is
+                // `Again`, no outside code has run, and `oldest` is still pinned.
+                unsafe {
+                    match pusher.attempt(&*item, room) {
+                        Attempt::Pushed { position, .. } if position < pending => return None,
+                        Attempt::Pushed { .. } => return oldest.evict(),
+                        Attempt::Full => oldest.mark(),
+                        Attempt::Again => {}
+                    }
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! The consumer's side: take from the head, and retire a segment once it is drained.
+
+use super::cursor::Front;
+use super::pace::Backoff;
+use super::segment::{Header, Segment};
+use super::{Chain, ReaderSeat};
+use crate::reclaim::line::{Line, Lines, Memo, Table};
+use crate::reclaim::roster::{Seat, roster};
+use crate::sync::Ordering::{Relaxed, Release, SeqCst};
+
+/// How many items `pop_batch` makes room for at least, when its vector is full.
+const BATCH_RESERVE: usize = 32;
+
+/// What a consumer remembers.
+pub(super) struct Reader {}
+
+roster!(Table<Reader>);
+
+impl Memo for Reader {
+    const BLANK: Self = Self {};
+
+    fn forget(&self) {}
+}
+
+/// `Lines::claim` or `Lines::visit`.
+type LineOf = fn(&Lines<Reader>, ReaderSeat) -> &Line<Reader>;
+
+impl<T> Chain<T> {
+    #[inline(always)]
+    pub(crate) fn pop(&self) -> Option<T> {
+        let Some(front) = self.cached_front() else {
+            return self.pop_slowly(false);
+        };
+        if let Some(item) = front.take() {
+            return Some(item);
+        }
+        if front.is_empty() {
+            self.tidy();
+            return None;
+        }
+        self.pop_slowly(front.has_item())
+    }
+
+    #[inline(always)]
+    fn cached_front(&self) -> Option<Front<T>> {
+        // SAFETY: INV(pinned).
+        unsafe { Segment::new(self.readers.cached()?.held()) }.map(Front::of)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn pop_slowly(&self, lost: bool) -> Option<T> {
+        let mut backoff = Backoff::new(lost);
+        Seat::with(|seat| {
+            loop {
+                if let Some(item) = self.front(seat, Lines::claim)?.take() {
+                    return Some(item);
+                }
+                backoff.lost();
+            }
+        })
+    }
+
+    /// Appends up to `max` items to `out`, and returns how many.
+    #[inline]
+    pub(crate) fn pop_batch(&self, out: &mut Vec<T>, max: usize) -> usize {
+        let mut popped = 0;
+        while popped < max {
+            if out.len() == out.capacity() {
+                if self.is_empty() {
+                    break;
+                }
+                out.reserve(BATCH_RESERVE.min(max - popped));
+            }
+            let spare = out.spare_capacity_mut();
+            let (room, place) = (spare.len().min(max - popped), spare.as_mut_ptr().cast());
+            // SAFETY: there is room for that many, and the new length covers those written.
+            let (count, drained) = unsafe { self.take_some(|seen| seen, room, place) };
+            // SAFETY: as above.
+            unsafe { out.set_len(out.len() + count) };
+            popped += count;
+            if drained {
+                break;
+            }
+        }
+        popped
+    }
+
+    /// Looks at up to `scan` items of one segment, and moves the first `want(seen)` to `out` in one
+    /// step. Returns how many, and whether the queue then had no more.
+    ///
+    /// # Safety
+    /// `scan` is not zero, and `out` is writable for what `want` returns, which is taken to be
+    /// within `1..=seen`. `want` uses no queue and does not allocate.
+    #[inline]
+    pub(crate) unsafe fn take_some(
+        &self,
+        mut want: impl FnMut(usize) -> usize,
+        scan: usize,
+        out: *mut T,
+    ) -> (usize, bool) {
+        let mut backoff = Backoff::new(false);
+        Seat::with(|seat| {
+            while let Some(front) = self.front(seat, Lines::claim) {
+                let (mut count, mut end) =
+                    front.look_ahead(u32::try_from(scan).unwrap_or(u32::MAX));
+                let wanted = want(count as usize).max(1);
+                if wanted < count as usize {
+                    (count, end) = front.look_ahead(wanted as u32);
+                }
+                // SAFETY: the caller's promise.
+                if unsafe { front.take_to(count, &end, out) } {
+                    return (count as usize, end.is_empty());
+                }
+                backoff.lost();
+            }
+            (0, true)
+        })
+    }
+
+    /// As `pop`, with no read-modify-write but to cross a segment.
+    #[inline]
+    pub(crate) fn pop_mut(&mut self) -> Option<T> {
+        loop {
+            // SAFETY: nobody else is in a call, so only this one retires segments.
+            let front = Front::of(unsafe { Segment::new(self.head.load(Relaxed)) }?);
+            if front.has_item() {
+                // SAFETY: as above.
+                return Some(unsafe { front.take_alone() });
+            }
+            // Whoever marks the head also passes the mark before it returns.
+            let next = front.segment.next.load(Relaxed);
+            if next.is_null() {
+                return None;
+            }
+            self.move_head(front.segment, next);
+            // SAFETY: with nobody else in a call, the move was ours.
+            unsafe { self.sweep(Some(front.segment)) };
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        match self.cached_front() {
+            Some(front) if front.has_item() => false,
+            _ => Seat::with(|seat| self.front(seat, Lines::visit).is_none()),
+        }
+    }
+
+    /// The oldest item, pinned by the seat's line. `None` if the queue is empty.
+    ///
+    /// It may call the allocator, so the caller must look up its other lines afterwards.
+    #[inline]
+    pub(super) fn front(&self, seat: ReaderSeat, line_of: LineOf) -> Option<Front<T>> {
+        loop {
+            let line = line_of(&self.readers, seat);
+            let front = Front::of(self.held_or_head(line)?);
+            if front.has_item() {
+                return Some(front);
+            }
+            if front.is_empty() || !self.unblock(line, &front) {
+                self.tidy();
+                return None;
+            }
+        }
+    }
+
+    /// Gets past a marked head or a closed entry. False if there is nothing beyond it.
+    #[cold]
+    fn unblock(&self, line: &Line<Reader>, front: &Front<T>) -> bool {
+        if !front.is_closed() {
+            front.pass_mark();
+            return true;
+        }
+        // LINEARIZES: a pop that finds no next segment.
+        // ORDER(link): from the CAS in `Pusher::link`; carries the new segment on to `head`.
+        let next = front.segment.next.load(SeqCst);
+        if next.is_null() {
+            return false;
+        }
+        let moved = self.move_head(front.segment, next);
+        line.protect(&self.head);
+        if moved {
+            // SAFETY: we moved `head` off it.
+            unsafe { self.sweep(Some(front.segment)) };
+        }
+        true
+    }
+
+    /// Moves `head` off a drained segment. False if another thread did.
+    fn move_head(&self, from: Segment<T>, next: *mut Header<T>) -> bool {
+        self.move_tail(from, next);
+        // ORDER(node): Release, to the Acquire in `Line::protect`; carries the new segment.
+        self.head.compare_exchange(from.as_ptr(), next, Release, Relaxed).is_ok()
+    }
+
+    /// How many items had left the queue at some instant during the call. It runs no outside code.
+    #[inline]
+    pub(super) fn head_position(&self, line: &Line<Reader>) -> u64 {
+        while let Some(segment) = self.held_or_head(line) {
+            let position = segment.base() + u64::from(segment.taken());
+            // A drained segment's own head stays behind when the queue's moves on.
+            if self.head.load(SeqCst) == segment.as_ptr() {
+                return position;
+            }
+            line.protect(&self.head);
+        }
+        0
+    }
+
+    /// A segment that is the head, or has been. `None` before the first push.
+    #[inline(always)]
+    fn held_or_head(&self, line: &Line<Reader>) -> Option<Segment<T>> {
+        // SAFETY: INV(pinned) and INV(behind).
+        unsafe { Segment::new(line.held()).or_else(|| Segment::new(line.protect(&self.head))) }
+    }
+}

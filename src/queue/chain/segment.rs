@@ -1,0 +1,254 @@
+//! A segment's memory: a header, then `cells + 1` slots of an entry and a cell each.
+//!
+//! Entry `i` sits beside cell `i`. A lone producer uses them together, so that an item travels in
+//! one cache line. The last entry is closed from the start, and the last cell is never used.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ops::{Deref, Range};
+use std::ptr::{self, NonNull};
+
+use super::word::{Entry, Head};
+use crate::reclaim::line::Pin;
+use crate::sync::Ordering::Relaxed;
+use crate::sync::{Alive, AtomicPtr, AtomicU32, UnsafeCell};
+
+/// Items are only copied in and out, never borrowed, so they need no alignment of their own. That
+/// makes the slot of a `u64` 12 bytes instead of 16.
+#[repr(C, packed(4))]
+struct Packed<T>(T);
+
+#[repr(C)]
+struct Slot<T> {
+    entry: AtomicU32,
+    cell: UnsafeCell<MaybeUninit<Packed<T>>>,
+}
+
+/// The gaps keep consumers, producers and slots on different cache lines. Alignment would too, but
+/// it makes the allocator several times slower.
+#[repr(C)]
+pub(super) struct Header<T> {
+    pub(super) head: AtomicU32,
+    _after_head: MaybeUninit<[u8; 60]>,
+
+    /// How many items the queue took before this segment's first.
+    base: UnsafeCell<u64>,
+    pub(super) cells: u32,
+    pub(super) next: AtomicPtr<Self>,
+    /// The next on the spare or the retired list.
+    pub(super) link: AtomicPtr<Self>,
+    /// What kept it retired at the last sweep. It belongs to whoever is sweeping.
+    pub(super) pin: Cell<Pin>,
+    pub(super) alive: Alive,
+    _after_links: MaybeUninit<[u8; 24]>,
+
+    /// The index of some entry at or before the first empty one, and never one inside a run.
+    pub(super) hint: AtomicU32,
+    reserved: AtomicU32,
+    _after_hint: MaybeUninit<[u8; 56]>,
+
+    slots: [Slot<T>; 0],
+}
+
+/// A segment that its holder has pinned or owns.
+pub(super) struct Segment<T>(NonNull<Header<T>>);
+
+impl<T> Clone for Segment<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Segment<T> {}
+
+impl<T> Deref for Segment<T> {
+    type Target = Header<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Header<T> {
+        // SAFETY: the promise made to `new`.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T> Segment<T> {
+    pub(super) const SLOT_BYTES: usize = size_of::<Slot<T>>();
+
+    /// # Safety
+    /// `header` is null, or a segment that is not freed or reused while the result is in use.
+    #[inline(always)]
+    pub(super) unsafe fn new(header: *mut Header<T>) -> Option<Self> {
+        NonNull::new(header).map(Self)
+    }
+
+    #[inline(always)]
+    pub(super) fn as_ptr(self) -> *mut Header<T> {
+        self.0.as_ptr()
+    }
+
+    /// `None` if that is more than the address space.
+    pub(super) fn layout(cells: u32) -> Option<Layout> {
+        let slots = Layout::array::<Slot<T>>(cells as usize + 1).ok()?;
+        Some(Layout::new::<Header<T>>().extend(slots).ok()?.0.pad_to_align())
+    }
+
+    /// An empty segment that the caller owns.
+    pub(super) fn allocate(cells: u32) -> Self {
+        let layout = Self::layout(cells).expect("queue item is too large");
+        // SAFETY: a header is not zero-sized.
+        let place = NonNull::new(unsafe { alloc::alloc(layout) });
+        let place = place.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        // SAFETY: just allocated with that layout.
+        unsafe { Self::build(place, cells) }
+    }
+
+    /// Makes an empty segment in place.
+    ///
+    /// # Safety
+    /// `place` is unused memory that fits `layout(cells)`, and outlives the result.
+    pub(super) unsafe fn build(place: NonNull<u8>, cells: u32) -> Self {
+        let segment = Self(place.cast());
+        // SAFETY: the caller's promise covers the header and every slot.
+        unsafe {
+            segment.0.write(Header {
+                head: AtomicU32::new(Head::START.0),
+                _after_head: MaybeUninit::uninit(),
+                base: UnsafeCell::new(0),
+                cells,
+                next: AtomicPtr::new(ptr::null_mut()),
+                link: AtomicPtr::new(ptr::null_mut()),
+                pin: Cell::new(Pin::UNKNOWN),
+                alive: Alive::new(),
+                _after_links: MaybeUninit::uninit(),
+                hint: AtomicU32::new(0),
+                reserved: AtomicU32::new(0),
+                _after_hint: MaybeUninit::uninit(),
+                slots: [],
+            });
+            for index in 0..=cells {
+                let slot = segment.slots().add(index as usize);
+                let entry = if index < cells { Entry::EMPTY } else { Entry::CLOSED };
+                (&raw mut (*slot).entry).write(AtomicU32::new(entry.0));
+                UnsafeCell::init_empty(&raw mut (*slot).cell);
+            }
+        }
+        segment
+    }
+
+    /// # Safety
+    /// It came from `allocate`, and nobody uses it again. Items in it are not dropped.
+    pub(super) unsafe fn free(self) {
+        self.alive.set(false);
+        let layout = Self::layout(self.cells).expect("it was allocated");
+        // SAFETY: the caller's promise.
+        unsafe { alloc::dealloc(self.as_ptr().cast(), layout) }
+    }
+
+    /// Makes a used segment empty again.
+    ///
+    /// # Safety
+    /// The caller owns it.
+    pub(super) unsafe fn clear(self) {
+        self.alive.set(true);
+        self.head.store(Head::START.0, Relaxed);
+        self.next.store(ptr::null_mut(), Relaxed);
+        for index in 0..self.cells {
+            // SAFETY: in range.
+            unsafe { self.entry(index) }.store(Entry::EMPTY.0, Relaxed);
+        }
+    }
+
+    /// Readies an empty segment for linking at position `base`, with `count` items in it.
+    ///
+    /// # Safety
+    /// The caller owns it, `count` is at most `cells`, and `items` is readable for that many.
+    pub(super) unsafe fn preload(self, base: u64, items: *const T, count: u32) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.base.with_mut(|place| *place = base);
+            self.write(0, items, count);
+            self.entry(0).store(Entry::run(0, count).0, Relaxed);
+        }
+        self.hint.store(count, Relaxed);
+        self.reserved.store(count, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn base(self) -> u64 {
+        self.alive.check();
+        // SAFETY: written only before the segment is linked.
+        self.base.with(|base| unsafe { *base })
+    }
+
+    /// Takes up to `count` cells for the caller alone. The range is empty if none is left.
+    #[inline]
+    pub(super) fn reserve(self, count: u32) -> Range<u32> {
+        // Each thread overshoots at most once, so the counter cannot wrap.
+        let exhausted = self.reserved.load(Relaxed) >= self.cells;
+        let first = if exhausted { self.cells } else { self.reserved.fetch_add(count, Relaxed) };
+        first.min(self.cells)..(first + count).min(self.cells)
+    }
+
+    /// As `reserve(1)`, with no read-modify-write.
+    ///
+    /// # Safety
+    /// No other thread is in a call on the queue.
+    #[inline]
+    pub(super) unsafe fn reserve_alone(self) -> Option<u32> {
+        let cell = self.reserved.load(Relaxed);
+        (cell < self.cells).then(|| {
+            self.reserved.store(cell + 1, Relaxed);
+            cell
+        })
+    }
+
+    /// # Safety
+    /// `index` is at most `cells`.
+    #[inline(always)]
+    pub(super) unsafe fn entry(&self, index: u32) -> &AtomicU32 {
+        // SAFETY: the caller's promise.
+        unsafe { &self.slot(index).entry }
+    }
+
+    /// Copies `count` items into the cells from `first` on.
+    ///
+    /// # Safety
+    /// The caller reserved those cells and has not published them. `items` is readable.
+    #[inline(always)]
+    pub(super) unsafe fn write(self, first: u32, items: *const T, count: u32) {
+        for offset in 0..count {
+            // SAFETY: the caller's promise. `Packed<T>` has the size of `T` and no more alignment.
+            unsafe {
+                let item = items.add(offset as usize).cast();
+                self.slot(first + offset)
+                    .cell
+                    .with_mut(|cell| cell.copy_from_nonoverlapping(item, 1));
+            }
+        }
+    }
+
+    /// Moves an item out.
+    ///
+    /// # Safety
+    /// The cell is filled, and its item is the caller's.
+    #[inline(always)]
+    pub(super) unsafe fn read(self, cell: u32) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.slot(cell).cell.with(|cell| cell.cast::<T>().read_unaligned()) }
+    }
+
+    #[inline(always)]
+    unsafe fn slot(&self, index: u32) -> &Slot<T> {
+        self.alive.check();
+        debug_assert!(index <= self.cells);
+        // SAFETY: the caller keeps `index` in range.
+        unsafe { &*self.slots().add(index as usize) }
+    }
+
+    #[inline(always)]
+    fn slots(self) -> *mut Slot<T> {
+        // SAFETY: in bounds. It takes no reference, which would not reach past the header.
+        unsafe { (&raw mut (*self.as_ptr()).slots).cast() }
+    }
+}
