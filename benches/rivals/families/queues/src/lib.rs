@@ -1,12 +1,12 @@
-//! Our queues as the workloads see them. Each binary compiles only the ones that it runs.
+//! The adapters that several families share. Each compiles only the loops that it runs.
 
-#[path = "../../../../workloads/latchless_queues.rs"]
-mod latchless_queues;
+#[path = "../../../../adapters/segmented.rs"]
+mod segmented;
 
 use harness::batch::Batches;
+use harness::shared_queue;
 use harness::workloads::item::Item;
-use harness::{ring_queue, shared_queue, workloads};
-pub use latchless_queues::{Array, Epoch, Hazard, Ring, Seg, Tagged};
+pub use segmented::{Array, Seg};
 
 macro_rules! batches {
     ($($queue:ident),*) => {$(

@@ -1,8 +1,11 @@
 //! `MsQueue` under each reclamation scheme, beside sdd's linked queue.
 
+#[path = "../../../../../adapters/linked.rs"]
+mod linked;
+
 use harness::workloads::spec::Spec;
-use harness::{Family, Target, queue_subject};
-use queues::{Epoch, Hazard, Tagged};
+use harness::{Family, Target, queue_subject, shared_queue};
+use linked::{Epoch, Hazard, Tagged};
 
 fn main() {
     Family {

@@ -1,8 +1,11 @@
 //! `spsc::ring` beside rtrb.
 
+#[path = "../../../../../adapters/ring.rs"]
+mod ring;
+
 use harness::workloads::spec::Spec;
-use harness::{Family, Target, queue_subject};
-use queues::Ring;
+use harness::{Family, Target, queue_subject, ring_queue};
+use ring::Ring;
 
 fn main() {
     let specs = Spec::bounded().into_iter().filter(|spec| spec.shape.is_spsc());
