@@ -3,8 +3,10 @@
 //! A normal build gets the standard library's, and `--cfg loom` gets loom's under the same names,
 //! so the models run the code that ships. Only sizes differ: see [`tuned`].
 
+mod immortal;
 #[cfg(loom)]
 mod model;
+pub(crate) mod pair;
 #[cfg(not(loom))]
 mod real;
 
@@ -14,7 +16,9 @@ pub use model::*;
 pub(crate) use real::*;
 
 pub(crate) use crossbeam_utils::CachePadded;
+pub(crate) use immortal::immortal;
 pub(crate) use std::sync::atomic::Ordering;
+pub(crate) use std::sync::{Arc, Weak};
 
 /// A size that is `shipped` in a normal build and `modelled` under loom, where a handful of calls
 /// must be enough to reach every boundary.
