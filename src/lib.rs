@@ -2,12 +2,14 @@
 
 mod sync;
 
+pub mod tagged;
+
 pub mod reclaim;
 
 pub mod queue;
 
-pub use queue::{ArrayQueue, CapacityError, SegQueue};
+pub use queue::{ArrayQueue, CapacityError, MsQueue, SegQueue, spsc};
 
 #[cfg(loom)]
 #[doc(hidden)]
-pub use sync::take_reached;
+pub use sync::{pair::ignore_tags, take_reached};
