@@ -115,6 +115,12 @@ impl Target {
         Self { floor: Some(ratio), ..self }
     }
 
+    /// This target, followed by the same comparison with nothing to reach over each part of its rows.
+    pub fn and_parts(self, parts: &[&'static str]) -> Vec<Self> {
+        let part = |&text| Self::new(self.ours, &self.rivals).within(text);
+        [self.clone()].into_iter().chain(parts.iter().map(part)).collect()
+    }
+
     /// Counts only the rows whose names contain `text`.
     pub fn within(self, text: &'static str) -> Self {
         Self { within: text, ..self }
@@ -190,12 +196,22 @@ fn run(
         jobs.iter().for_each(|job| println!("  {}", job.name));
         return 0;
     }
+    if !options.silent {
+        eprintln!("{title}");
+    }
     let mut results = Vec::new();
     for (done, job) in jobs.iter().enumerate() {
+        let result = rounds::measure(job, options);
         if !options.silent {
-            eprintln!("{title} [{}/{}] {}", done + 1, jobs.len(), job.name);
+            let figures: Vec<_> = (job.subjects.iter())
+                .map(|&subject| match result.figure(0, subject) {
+                    Some(figure) => format!("{} {figure:.1}", names[subject]),
+                    None => format!("{} failed", names[subject]),
+                })
+                .collect();
+            eprintln!("[{}/{}] {}: {}", done + 1, jobs.len(), job.name, figures.join(", "));
         }
-        results.push(rounds::measure(job, options));
+        results.push(result);
     }
     report::print(title, names, &results, targets, options);
     let mut failures = results.iter().flat_map(|result| &result.failures);

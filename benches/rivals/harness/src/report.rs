@@ -90,9 +90,13 @@ impl<'a> Report<'a> {
     }
 
     fn figures(&self) {
+        // Neighbouring targets that differ only in their rows share a column.
+        let columns: Vec<_> =
+            self.comparisons.chunk_by(|a, b| (a.ours, &a.rivals) == (b.ours, &b.rivals)).collect();
         let mut header = vec!["ns".to_owned(), "hop".to_owned()];
         header.extend(self.subjects.iter().map(|&subject| self.names[subject].to_owned()));
-        header.extend(self.comparisons.iter().map(|comparison| {
+        header.extend(columns.iter().map(|column| {
+            let comparison = &column[0];
             let ours = comparison.target.ours.trim_start_matches("latchless");
             let rival = match comparison.rivals[..] {
                 [only] => self.names[only],
@@ -110,11 +114,13 @@ impl<'a> Report<'a> {
                 None if failed(result, subject) => "failed".to_owned(),
                 None => String::new(),
             }));
-            cells.extend(self.comparisons.iter().map(|comparison| {
-                comparison.ratio(result, row).map_or_else(String::new, |(ratio, _)| {
+            cells.extend(columns.iter().map(|column| {
+                let cell = column.iter().find_map(|comparison| {
+                    let (ratio, _) = comparison.ratio(result, row)?;
                     let low = comparison.target.floor.is_some_and(|floor| ratio < floor);
-                    if low { format!("**{ratio:.2}x**") } else { format!("{ratio:.2}x") }
-                })
+                    Some(if low { format!("**{ratio:.2}x**") } else { format!("{ratio:.2}x") })
+                });
+                cell.unwrap_or_default()
             }));
             cells
         });

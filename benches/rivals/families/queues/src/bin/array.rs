@@ -11,10 +11,12 @@ fn main() {
         title: "ArrayQueue",
         workloads: Spec::bounded().into_iter().map(Into::into).collect(),
         subjects,
-        targets: vec![
+        targets: [
             Target::new("latchless", &["crossbeam"]).mean(1.4).floor(0.8),
             Target::new("latchless", &["std mutex"]).mean(4.0).floor(1.5),
-        ],
+        ]
+        .map(|target| target.and_parts(&["bare", "work"]))
+        .concat(),
     }
     .main();
 }

@@ -17,11 +17,13 @@ fn main() {
             queue_subject!("latchless Hazard", Hazard),
             queue_peers::linked(),
         ],
-        targets: vec![
+        targets: [
             Target::new("latchless Tagged", &["sdd"]).mean(3.0).floor(1.5),
             Target::new("latchless Epoch", &["sdd"]).mean(2.0).floor(1.0),
             Target::new("latchless Hazard", &["sdd"]).mean(2.0).floor(1.0),
-        ],
+        ]
+        .map(|target| target.and_parts(&["bare", "work"]))
+        .concat(),
     }
     .main();
 }

@@ -12,11 +12,13 @@ fn main() {
         title: "SegQueue",
         workloads: Spec::unbounded().into_iter().map(Into::into).collect(),
         subjects,
-        targets: vec![
+        targets: [
             Target::new("latchless", &["crossbeam"]).mean(2.5).floor(1.0),
             Target::new("latchless", &["std mutex"]).mean(4.0).floor(1.5),
             Target::new("latchless", &others).mean(1.2),
-        ],
+        ]
+        .map(|target| target.and_parts(&["bare", "work"]))
+        .concat(),
     }
     .main();
 }
