@@ -8,6 +8,9 @@ pub mod reclaim;
 
 pub mod queue;
 
+pub mod deque;
+
+pub use deque::{Injector, Steal, Stealer, Worker};
 pub use queue::{ArrayQueue, CapacityError, MsQueue, SegQueue, spsc};
 
 #[cfg(loom)]

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+pub(crate) use std::sync::Arc;
 pub(crate) use std::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
