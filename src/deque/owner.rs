@@ -19,7 +19,7 @@ use super::buffer::{Buffer, MAX_CAPACITY, Tally};
 use super::front::Front;
 use super::shared::Shared;
 use crate::sync::Ordering::{AcqRel, Relaxed, Release};
-use crate::sync::{Arc, reached, tuned};
+use crate::sync::{CheckedArc, reached, tuned};
 
 /// The first position. It is just short of wrapping, so that no test can avoid the wrap.
 const START: usize = tuned(256, 2).wrapping_neg();
@@ -34,7 +34,7 @@ const fn slots_in<T>(bytes: usize, least: usize) -> usize {
 }
 
 pub(super) struct Owner<T> {
-    pub(super) shared: Arc<Shared<T>>,
+    pub(super) shared: CheckedArc<Shared<T>>,
     pub(super) flavor: Flavor,
     buffer: Cell<Buffer<T>>,
     front: Cell<usize>,
@@ -58,7 +58,7 @@ impl<T> Owner<T> {
     pub(super) fn new(flavor: Flavor) -> Self {
         let buffer = Buffer::allocate(Self::FIRST_CAPACITY);
         Self {
-            shared: Arc::new(Shared::new(buffer, START)),
+            shared: CheckedArc::new(Shared::new(buffer, START)),
             flavor,
             buffer: Cell::new(buffer),
             front: Cell::new(START),

@@ -5,7 +5,7 @@ use std::fmt;
 use super::owner::Owner;
 use super::shared::{Claim, Shared};
 use super::{BATCH, Flavor, Steal, Worker};
-use crate::sync::Arc;
+use crate::sync::CheckedArc;
 
 /// Takes the oldest tasks from a [`Worker`]'s queue. It can be cloned and shared between threads.
 ///
@@ -23,13 +23,13 @@ use crate::sync::Arc;
 /// assert_eq!((busy.len(), idle.len()), (3, 2));
 /// ```
 pub struct Stealer<T> {
-    shared: Arc<Shared<T>>,
+    shared: CheckedArc<Shared<T>>,
     flavor: Flavor,
 }
 
 impl<T> Stealer<T> {
     pub(super) fn of(owner: &Owner<T>) -> Self {
-        Self { shared: Arc::clone(&owner.shared), flavor: owner.flavor }
+        Self { shared: CheckedArc::clone(&owner.shared), flavor: owner.flavor }
     }
 
     /// Returns `true` if the queue held no task at some instant during the call.
@@ -166,7 +166,7 @@ impl<T> Stealer<T> {
     }
 
     fn is_of(&self, worker: &Worker<T>) -> bool {
-        Arc::ptr_eq(&self.shared, &worker.owner.shared)
+        CheckedArc::ptr_eq(&self.shared, &worker.owner.shared)
     }
 
     /// Room is made first, so that a claim is short and no panic can lose it.
@@ -199,7 +199,7 @@ impl<T> Stealer<T> {
 
 impl<T> Clone for Stealer<T> {
     fn clone(&self) -> Self {
-        Self { shared: Arc::clone(&self.shared), flavor: self.flavor }
+        Self { shared: CheckedArc::clone(&self.shared), flavor: self.flavor }
     }
 }
 

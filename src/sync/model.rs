@@ -13,7 +13,7 @@ use loom::thread::AccessError;
 use super::Ordering::{self, Relaxed};
 
 pub(crate) use inner::fence;
-pub(crate) use loom::sync::Arc;
+pub(crate) use loom::sync::Arc as CheckedArc;
 
 /// loom remembers only the last access to an atomic, so when two threads each load and then store
 /// it, it can skip legal schedules. A relaxed store to a shadow before every access makes all

@@ -2,7 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-pub(crate) use std::sync::Arc;
+/// An `Arc` whose count loom sees, for a value whose drop relies on the ordering that it gives.
+pub(crate) use std::sync::Arc as CheckedArc;
 pub(crate) use std::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
