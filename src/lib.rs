@@ -15,4 +15,4 @@ pub use queue::{ArrayQueue, CapacityError, MsQueue, SegQueue, spsc};
 
 #[cfg(loom)]
 #[doc(hidden)]
-pub use sync::{pair::ignore_tags, take_reached};
+pub use sync::{allow_stale_loads, pair::ignore_tags, take_reached};

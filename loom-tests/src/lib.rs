@@ -2,6 +2,8 @@
 //!
 //! Run `cargo test` in this directory, where `.cargo/config.toml` switches loom on.
 
+pub mod script;
+
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
@@ -10,6 +12,9 @@ use loom::cell::UnsafeCell;
 
 /// Preemptions in a schedule, unless `LOOM_MAX_PREEMPTIONS` says otherwise.
 const PREEMPTIONS: usize = 2;
+
+/// Stale loads in a schedule of a long model, unless `LOOM_MAX_STALE_LOADS` says otherwise.
+const STALE_LOADS: usize = 1;
 
 /// What the schedules of one model did, taken together.
 #[must_use = "a model asserts what it saw, or it may have explored nothing"]
@@ -22,6 +27,23 @@ pub struct Explored<O> {
 pub fn explore<O: Ord + Send + 'static>(
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
+    run(usize::MAX, model)
+}
+
+/// As [`explore`], for a model too long to try every mix of stale loads.
+///
+/// Any load may still be stale, but only `STALE_LOADS` of them in one schedule.
+pub fn explore_long<O: Ord + Send + 'static>(
+    model: impl Fn() -> O + Send + Sync + 'static,
+) -> Explored<O> {
+    let bound = std::env::var("LOOM_MAX_STALE_LOADS").map(|n| n.parse().expect("a number"));
+    run(bound.unwrap_or(STALE_LOADS), model)
+}
+
+fn run<O: Ord + Send + 'static>(
+    stale_loads: usize,
+    model: impl Fn() -> O + Send + Sync + 'static,
+) -> Explored<O> {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound.get_or_insert(PREEMPTIONS);
     builder.max_branches = 50_000;
@@ -32,6 +54,7 @@ pub fn explore<O: Ord + Send + 'static>(
     let seen = Arc::clone(&outcomes);
     latchless::take_reached();
     builder.check(move || {
+        latchless::allow_stale_loads(stale_loads);
         let outcome = model();
         seen.lock().unwrap().insert(outcome);
     });

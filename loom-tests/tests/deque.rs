@@ -161,7 +161,11 @@ fn a_thief_sees_the_task_that_replaced_a_popped_one() {
             deque.push([2]);
             (popped, thief.join(), deque.pop())
         })
-        .saw_exactly([(Some(1), None, Some(2)), (None, Some(1), Some(2)), (Some(1), Some(2), None)]);
+        .saw_exactly([
+            (Some(1), None, Some(2)),
+            (None, Some(1), Some(2)),
+            (Some(1), Some(2), None),
+        ]);
     }
 }
 

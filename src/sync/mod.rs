@@ -6,14 +6,16 @@
 mod immortal;
 #[cfg(loom)]
 mod model;
+#[cfg(loom)]
+mod model_atomic;
 pub(crate) mod pair;
 #[cfg(not(loom))]
 mod real;
 
-#[cfg(loom)]
-pub use model::*;
 #[cfg(not(loom))]
 pub(crate) use real::*;
+#[cfg(loom)]
+pub use {model::*, model_atomic::*};
 
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use immortal::immortal;

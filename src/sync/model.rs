@@ -7,84 +7,10 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::rc::Rc;
 
-use loom::sync::atomic as inner;
 use loom::thread::AccessError;
 
-use super::Ordering::{self, Relaxed};
-
-pub(crate) use inner::fence;
 pub(crate) use loom::sync::Arc as CheckedArc;
-
-/// loom remembers only the last access to an atomic, so when two threads each load and then store
-/// it, it can skip legal schedules. A relaxed store to a shadow before every access makes all
-/// accesses conflict, and orders nothing.
-macro_rules! shadowed {
-    ($name:ident $(<$param:ident>)?, $value:ty $(, $rmw:ident)*) => {
-        pub(crate) struct $name $(<$param>)? {
-            value: inner::$name $(<$param>)?,
-            shadow: inner::AtomicBool,
-        }
-
-        #[allow(dead_code, reason = "every atomic gets every operation")]
-        impl $(<$param>)? $name $(<$param>)? {
-            #[track_caller]
-            pub(crate) fn new(value: $value) -> Self {
-                Self { value: inner::$name::new(value), shadow: inner::AtomicBool::new(false) }
-            }
-
-            #[track_caller]
-            fn touch(&self) -> &inner::$name $(<$param>)? {
-                self.shadow.store(false, Relaxed);
-                &self.value
-            }
-
-            #[track_caller]
-            pub(crate) fn load(&self, order: Ordering) -> $value {
-                self.touch().load(order)
-            }
-
-            #[track_caller]
-            pub(crate) fn store(&self, value: $value, order: Ordering) {
-                self.touch().store(value, order)
-            }
-
-            #[track_caller]
-            pub(crate) fn compare_exchange(
-                &self,
-                current: $value,
-                new: $value,
-                success: Ordering,
-                failure: Ordering,
-            ) -> Result<$value, $value> {
-                self.touch().compare_exchange(current, new, success, failure)
-            }
-
-            #[track_caller]
-            pub(crate) fn compare_exchange_weak(
-                &self,
-                current: $value,
-                new: $value,
-                success: Ordering,
-                failure: Ordering,
-            ) -> Result<$value, $value> {
-                self.compare_exchange(current, new, success, failure)
-            }
-
-            $(
-                #[track_caller]
-                pub(crate) fn $rmw(&self, value: $value, order: Ordering) -> $value {
-                    self.touch().$rmw(value, order)
-                }
-            )*
-        }
-    };
-}
-
-shadowed!(AtomicBool, bool, swap);
-shadowed!(AtomicPtr<T>, *mut T, swap);
-shadowed!(AtomicU32, u32, swap, fetch_add, fetch_sub, fetch_or, fetch_and);
-shadowed!(AtomicU64, u64, swap, fetch_add, fetch_sub, fetch_or, fetch_and);
-shadowed!(AtomicUsize, usize, swap, fetch_add, fetch_sub, fetch_or, fetch_and);
+pub(crate) use loom::sync::atomic::fence;
 
 pub(crate) struct UnsafeCell<T>(loom::cell::UnsafeCell<T>);
 

@@ -57,11 +57,9 @@ impl<T> Store<T> {
     const LONGEST: u32 = Self::cells_in(MOST_BYTES);
 
     const fn cells_in(bytes: usize) -> u32 {
-        match bytes / Segment::<T>::SLOT_BYTES {
-            ..2 => 2,
-            MOST_CELLS.. => MOST_CELLS as u32,
-            cells => cells as u32,
-        }
+        let fit = bytes / Segment::<T>::SLOT_BYTES;
+        let cells = if fit < MOST_CELLS { fit as u32 } else { MOST_CELLS as u32 };
+        if cells < 2 { 2 } else { cells }
     }
 
     const_fn! {
