@@ -82,7 +82,7 @@ impl<T> ArrayQueue<T> {
     /// ```
     #[inline]
     pub fn force_push(&self, value: T) -> Option<T> {
-        self.0.force_push(value)
+        self.0.force_push(value).unwrap_or_else(Some)
     }
 
     /// Removes the oldest item. `None` means that the queue was empty at some instant of the call.

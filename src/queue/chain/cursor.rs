@@ -253,6 +253,19 @@ impl<T> Front<T> {
         }
     }
 
+    /// True if the entry is still empty, and so is filled only after this call.
+    pub(super) fn watch_entry(&self) -> bool {
+        let empty = Entry::EMPTY.0;
+        // ORDER(watch): Release, to the CAS in `Back::fill`; carries the waiter's enlisting.
+        self.is_empty() && self.own_entry().compare_exchange(empty, empty, Release, Relaxed).is_ok()
+    }
+
+    /// True if the head is still here, and so moves only after this call.
+    pub(super) fn watch_head(&self) -> bool {
+        // ORDER(watch): Release, to the CAS in `move_head`; carries the waiter's enlisting.
+        self.segment.head.compare_exchange(self.head.0, self.head.0, Release, Relaxed).is_ok()
+    }
+
     /// Moves a marked head on, leaving a record for the item's new owner.
     pub(super) fn pass_mark(&self) {
         debug_assert!(self.head == self.head.marked());

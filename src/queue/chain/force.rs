@@ -20,14 +20,14 @@ use super::{Chain, with_seats};
 use crate::reclaim::line::Lines;
 
 impl<T> Chain<T> {
-    /// Pushes `item`, and returns the oldest item if it had to make way.
+    /// Pushes `item`, and returns the oldest item if it had to make way. Only a seal refuses it.
     #[inline]
-    pub(crate) fn force_push(&self, item: T) -> Option<T> {
-        self.push_or(item, Self::force_slowly, None)
+    pub(crate) fn force_push(&self, item: T) -> Result<Option<T>, T> {
+        self.push_or(item, Self::force_slowly, Ok(None))
     }
 
     #[inline(never)]
-    fn force_slowly(&self, item: T, lost: bool) -> Option<T> {
+    fn force_slowly(&self, item: T, lost: bool) -> Result<Option<T>, T> {
         let item = ManuallyDrop::new(item);
         with_seats(|writer, reader| {
             let mut pusher = Pusher::new(self, writer, lost);
@@ -35,8 +35,9 @@ impl<T> Chain<T> {
                 let Some(oldest) = self.front(reader, Lines::visit) else {
                     // SAFETY: the item is not used again if it went in.
                     match unsafe { self.push_from(&*item, 1, false) } {
+                        0 if self.is_sealed() => return Err(ManuallyDrop::into_inner(item)),
                         0 => continue,
-                        _ => return None,
+                        _ => return Ok(None),
                     }
                 };
                 let pending = oldest.position().saturating_add(self.capacity);
@@ -45,9 +46,10 @@ impl<T> Chain<T> {
                 // `Again`, no outside code has run, and `oldest` is still pinned.
                 unsafe {
                     match pusher.attempt(&*item, room) {
-                        Attempt::Pushed { position, .. } if position < pending => return None,
-                        Attempt::Pushed { .. } => return oldest.evict(),
+                        Attempt::Pushed { position, .. } if position < pending => return Ok(None),
+                        Attempt::Pushed { .. } => return Ok(oldest.evict()),
                         Attempt::Full => oldest.mark(),
+                        Attempt::Sealed => return Err(ManuallyDrop::into_inner(item)),
                         Attempt::Again => {}
                     }
                 }

@@ -1,4 +1,5 @@
-//! The one structure behind `SegQueue` and `ArrayQueue`: a Michael-Scott list of segments.
+//! The one structure behind `SegQueue`, `ArrayQueue` and the channels: a Michael-Scott list of
+//! segments.
 //!
 //! Nobody holds a place in line while writing. A push first copies its item into a *cell* that it
 //! has reserved, and then takes its place with one CAS, on the first empty *entry*, that names the
@@ -23,13 +24,17 @@
 //! Lock-free: a CAS fails only because another thread pushed, popped, or closed a segment. Closing
 //! happens once a segment, and is followed by a link, which is a push.
 
+#![allow(dead_code, reason = "for the channel")]
+
 mod cursor;
 mod force;
 mod pace;
 mod pop;
 mod push;
+mod seal;
 mod segment;
 mod store;
+mod watch;
 mod word;
 
 use std::marker::PhantomData;
@@ -44,7 +49,7 @@ use super::CapacityError;
 use crate::reclaim::line::{Lines, Table};
 use crate::reclaim::roster::Seat;
 use crate::sync::Ordering::{Relaxed, Release};
-use crate::sync::{AtomicPtr, const_fn};
+use crate::sync::{AtomicBool, AtomicPtr, const_fn};
 
 const UNBOUNDED: u64 = u64::MAX;
 
@@ -65,6 +70,7 @@ pub(crate) struct Chain<T> {
     /// The newest segment, or the one before it. It is set after `head`.
     tail: AtomicPtr<Header<T>>,
     capacity: u64,
+    sealed: AtomicBool,
     store: Store<T>,
     items: PhantomData<T>,
 }
@@ -102,6 +108,7 @@ impl<T> Chain<T> {
                 head: AtomicPtr::new(first),
                 tail: AtomicPtr::new(first),
                 capacity,
+                sealed: AtomicBool::new(false),
                 store,
                 items: PhantomData,
             }
@@ -186,9 +193,7 @@ impl<T> Drop for Chain<T> {
                 self.drop_items();
                 let Chain { head, store, .. } = &*self.0;
                 // SAFETY: lines that still name these are never used again (INV(keyed)).
-                unsafe {
-                    store.free_list(head.load(Relaxed), |segment| segment.next.load(Relaxed))
-                };
+                unsafe { store.free_list(head.load(Relaxed), Header::next) };
             }
         }
 

@@ -129,7 +129,7 @@ impl<T> Chain<T> {
                 return Some(unsafe { front.take_alone() });
             }
             // Whoever marks the head also passes the mark before it returns.
-            let next = front.segment.next.load(Relaxed);
+            let next = front.segment.next();
             if next.is_null() {
                 return None;
             }
@@ -173,8 +173,7 @@ impl<T> Chain<T> {
             return true;
         }
         // LINEARIZES: a pop that finds no next segment.
-        // ORDER(link): from the CAS in `Pusher::link`; carries the new segment on to `head`.
-        let next = front.segment.next.load(SeqCst);
+        let next = front.segment.next();
         if next.is_null() {
             return false;
         }
@@ -210,7 +209,7 @@ impl<T> Chain<T> {
 
     /// A segment that is the head, or has been. `None` before the first push.
     #[inline(always)]
-    fn held_or_head(&self, line: &Line<Reader>) -> Option<Segment<T>> {
+    pub(super) fn held_or_head(&self, line: &Line<Reader>) -> Option<Segment<T>> {
         // SAFETY: INV(pinned) and INV(behind).
         unsafe { Segment::new(line.held()).or_else(|| Segment::new(line.protect(&self.head))) }
     }

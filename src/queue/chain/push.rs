@@ -11,7 +11,7 @@ use super::word::Entry;
 use super::{Chain, ReaderSeat, UNBOUNDED, WriterSeat, with_seats};
 use crate::reclaim::line::{Line, Memo, Table};
 use crate::reclaim::roster::roster;
-use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{reached, tuned};
 
 /// The most cells reserved ahead of need. More saves read-modify-writes, and wastes more when
@@ -70,7 +70,7 @@ impl Writer {
 }
 
 impl<T> Chain<T> {
-    /// Hands the item back if the queue is full.
+    /// Hands the item back if the queue is full or sealed.
     #[inline(always)]
     pub(crate) fn push(&self, item: T) -> Result<(), T> {
         self.push_or(item, Self::push_slowly, Ok(()))
@@ -144,7 +144,7 @@ impl<T> Chain<T> {
                 // SAFETY: the caller's promise.
                 match unsafe { pusher.attempt(items.add(pushed), room) } {
                     Attempt::Pushed { count, .. } => pushed += count as usize,
-                    Attempt::Full => break,
+                    Attempt::Full | Attempt::Sealed => break,
                     Attempt::Again => {}
                 }
             }
@@ -209,8 +209,7 @@ impl<T> Chain<T> {
         let mut segment = unsafe { Segment::new(line.held()) }.or_else(|| self.enter_tail(line))?;
         loop {
             let back = Back::find(segment);
-            // ORDER(link): from the CAS in `Pusher::link`; carries the new segment.
-            let next = if back.is_closed() { segment.next.load(SeqCst) } else { ptr::null_mut() };
+            let next = if back.is_closed() { segment.next() } else { ptr::null_mut() };
             if next.is_null() {
                 return Some(back);
             }
@@ -239,7 +238,7 @@ impl<T> Chain<T> {
 
     /// Gives an unbounded queue its first segment, unless another thread does.
     #[cold]
-    fn start(&self) {
+    pub(super) fn start(&self) {
         // ORDER(node): Acquire, from the Release below; carries the segment on to `tail`.
         let mut first = self.head.load(Acquire);
         if first.is_null() {
@@ -273,6 +272,7 @@ pub(super) enum Attempt {
         count: u32,
     },
     Full,
+    Sealed,
     /// Nothing went in, and the allocator may have run: every line must be looked up again.
     Again,
 }
@@ -350,6 +350,9 @@ impl<'a, T> Pusher<'a, T> {
         items: *const T,
         room: u32,
     ) -> Attempt {
+        if self.chain.is_sealed() {
+            return Attempt::Sealed;
+        }
         let Some(fresh) = self.fresh else {
             self.fresh = Some(self.fetch(line, back.segment));
             return Attempt::Again;
@@ -361,14 +364,9 @@ impl<'a, T> Pusher<'a, T> {
         // SAFETY: the segment is ours, and the rest is the caller's promise.
         unsafe { fresh.preload(position, items, count) };
         // LINEARIZES: push.
-        // ORDER(link): to the loads of `next`; carries the segment and its items.
-        if back
-            .segment
-            .next
-            .compare_exchange(ptr::null_mut(), fresh.as_ptr(), SeqCst, Relaxed)
-            .is_err()
-        {
+        if !back.segment.link_to(fresh.as_ptr()) {
             reached("lost the link");
+            self.chain.notice_seal(back.segment.is_sealed());
             return Attempt::Again;
         }
         self.fresh = None;

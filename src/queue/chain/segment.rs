@@ -11,7 +11,7 @@ use std::ptr::{self, NonNull};
 
 use super::word::{Entry, Head};
 use crate::reclaim::line::Pin;
-use crate::sync::Ordering::Relaxed;
+use crate::sync::Ordering::{Relaxed, Release, SeqCst};
 use crate::sync::{Alive, AtomicPtr, AtomicU32, UnsafeCell};
 
 /// Items are only copied in and out, never borrowed, so they need no alignment of their own. That
@@ -35,7 +35,8 @@ pub(super) struct Header<T> {
     /// How many items the queue took before this segment's first.
     base: UnsafeCell<u64>,
     pub(super) cells: u32,
-    pub(super) next: AtomicPtr<Self>,
+    /// Null, `SEALED`, or the next segment.
+    next: AtomicPtr<Self>,
     /// The next on the spare or the retired list.
     pub(super) link: AtomicPtr<Self>,
     /// What kept it retired at the last sweep. It belongs to whoever is sweeping.
@@ -49,6 +50,43 @@ pub(super) struct Header<T> {
     _after_hint: MaybeUninit<[u8; 56]>,
 
     slots: [Slot<T>; 0],
+}
+
+impl<T> Header<T> {
+    const SEALED: *mut Self = ptr::without_provenance_mut(1);
+
+    /// The next segment, or null.
+    #[inline]
+    pub(super) fn next(&self) -> *mut Self {
+        // ORDER(link): from the CAS in `link_to`; carries the new segment.
+        let next = self.next.load(SeqCst);
+        if next == Self::SEALED { ptr::null_mut() } else { next }
+    }
+
+    /// Sets what follows a closed segment. False if another thread did.
+    pub(super) fn link_to(&self, next: *mut Self) -> bool {
+        // ORDER(link): to the load in `next`; carries the segment and its items. It also acquires
+        // from `watch_next`.
+        self.next.compare_exchange(ptr::null_mut(), next, SeqCst, Relaxed).is_ok()
+    }
+
+    /// Says that nothing will follow a closed segment. False if another thread got there first.
+    pub(super) fn seal(&self) -> bool {
+        self.link_to(Self::SEALED)
+    }
+
+    /// Exact once the caller has tried to link or seal.
+    pub(super) fn is_sealed(&self) -> bool {
+        self.next.load(Relaxed) == Self::SEALED
+    }
+
+    /// True if no segment follows yet, and so any link happens after this call.
+    pub(super) fn watch_next(&self) -> bool {
+        let none = ptr::null_mut();
+        // ORDER(watch): Release, to the CAS in `link_to`; carries the waiter's enlisting.
+        let found = self.next.compare_exchange(none, none, Release, Relaxed);
+        found.is_ok() || found == Err(Self::SEALED)
+    }
 }
 
 /// A segment that its holder has pinned or owns.

@@ -1,0 +1,55 @@
+//! A waiter's last look before it sleeps, at no cost to those who will wake it.
+//!
+//! The waiter has enlisted somewhere. It rewrites, unchanged and with Release, the very word that
+//! the next push or pop must swap. That call and all later ones then happen after the enlisting, so
+//! a relaxed load of the wait list is enough for them to see it.
+//!
+//! A seal is rare, and pays with a fence instead: whoever seals runs a `SeqCst` fence before it
+//! looks for waiters.
+
+use super::cursor::Front;
+use super::{Chain, ReaderSeat, with_seats};
+use crate::reclaim::line::Lines;
+use crate::reclaim::roster::Seat;
+use crate::sync::Ordering::SeqCst;
+use crate::sync::fence;
+
+impl<T> Chain<T> {
+    /// True if the queue is empty and not sealed, and every later push happens after this call.
+    /// False means only that a pop is worth another try.
+    pub(crate) fn watch_items(&self) -> bool {
+        self.watch_seal()
+            && Seat::with(|seat: ReaderSeat| {
+                if self.front(seat, Lines::claim).is_some() {
+                    return false;
+                }
+                match self.held_or_head(self.readers.claim(seat)).map(Front::of) {
+                    Some(front) if front.is_closed() => front.segment.watch_next(),
+                    Some(front) => front.watch_entry(),
+                    None => {
+                        self.start();
+                        false
+                    }
+                }
+            })
+    }
+
+    /// True if the queue is full and not sealed, and every later pop happens after this call.
+    /// False means only that a push is worth another try.
+    pub(crate) fn watch_room(&self) -> bool {
+        self.watch_seal()
+            && with_seats(|writer, reader| {
+                let tail = self.back(self.writers.claim(writer)).map_or(0, |back| back.position());
+                self.front(reader, Lines::visit).is_some_and(|front| {
+                    tail.saturating_sub(front.position()) >= self.capacity && front.watch_head()
+                })
+            })
+    }
+
+    fn watch_seal(&self) -> bool {
+        // ORDER(last look): SeqCst, with the sealer's fence. Either the sealer sees the waiter, or
+        // the waiter sees the seal.
+        fence(SeqCst);
+        !self.is_sealed()
+    }
+}
