@@ -25,7 +25,7 @@
 //! INV(lag): `tail` is the last node or the one before it, because a push links only after `tail`.
 //! INV(winner): the pop that moves `head` from one node to the next gets two claims: on the first
 //!   node's place in the list, and on the second node's value. No node is reused while claimed.
-//! INV(unreachable): a node is released only when both `head` and `tail` have left it.
+//! INV(unreachable): a node is reclaimed only when both `head` and `tail` have left it.
 //!
 //! Lock-free: a thread goes round again only because another one linked a node or moved an end.
 
@@ -151,11 +151,12 @@ impl<T, R: Reclaim> MsQueue<T, R> {
             }
         })?;
 
+        self.move_tail_off(dummy, first);
+
         // The 1996 paper copies the value before the CAS, and discards the copy if it loses. That
         // read can race with the node's reuse, so here only the winner reads, under its claims.
         // SAFETY: INV(winner) gives us both claims, and `push` filled `first` before linking it.
         unsafe {
-            self.move_tail_off(dummy, first);
             let value = (*first).value.with_mut(|slot| slot.cast::<T>().read());
             self.nodes.release(dummy, first);
             Some(value)
@@ -176,7 +177,10 @@ impl<T, R: Reclaim> MsQueue<T, R> {
         R::guarded(|guard| self.look(guard, End::Head).1.is_null())
     }
 
-    /// Gives the node at one end, protected, and its `next` from a moment when it was that end.
+    /// Gives the node at one end, protected, and its `next`.
+    ///
+    /// A null `next` is from a moment when the node was that end. Any other is good only for
+    /// swinging that end from the node, which fails if it is stale.
     #[inline(always)]
     fn look(&self, guard: &R::Guard, end: End) -> (Seen<T, R>, Seen<T, R>) {
         let root = match end {
@@ -190,8 +194,8 @@ impl<T, R: Reclaim> MsQueue<T, R> {
             // ORDER(renew): Acquire, from the Release in `Link::renew`.
             // SAFETY: `node` is protected.
             let next = unsafe { self.nodes.link(node.ptr()) }.get(Acquire);
-            // Under `Tagged` the node may be in another life by now, and `next` nonsense.
-            if root.get(Relaxed) == node {
+            // Under `Tagged` the node may be in another life by now, so look again.
+            if !next.is_null() || root.get(Relaxed) == node {
                 return (node, next);
             }
         }
@@ -204,22 +208,20 @@ impl<T, R: Reclaim> MsQueue<T, R> {
         self.tail.swing(from, to, Release);
     }
 
-    /// Keeps INV(unreachable), in case the thread that pushed `first` has yet to move `tail`.
-    ///
-    /// # Safety
-    /// The caller has just moved `head` from `dummy` to `first`, and still holds its claims.
+    /// Keeps INV(unreachable) for a pop that has just moved `head` from `dummy` to `first`, in case
+    /// the thread that pushed `first` has yet to move `tail`.
     #[inline(always)]
-    unsafe fn move_tail_off(&self, dummy: *mut Node<T, R>, first: *mut Node<T, R>) {
-        // If `first` has a successor then `tail` has reached it (INV(lag)). So a consumer with a
-        // backlog never touches the producers' cache line.
-        // ORDER(link): Acquire, from the Release in `append`; carries that move of `tail`.
-        // SAFETY: the caller has a claim on `first`.
-        if unsafe { self.nodes.link(first) }.get(Acquire).is_null() {
-            let tail = self.tail.get(Relaxed);
-            if tail.ptr() == dummy {
-                reached("pop helped the tail");
-                self.move_tail(tail, first);
-            }
+    fn move_tail_off(&self, dummy: *mut Node<T, R>, first: *mut Node<T, R>) {
+        // Nodes are reclaimed in blocks. One that shares a block with `first` is safe until `first`
+        // is passed in turn, and by then `tail` has reached `first` (INV(lag)). So consumers seldom
+        // touch the producers' cache line.
+        if self.nodes.together(dummy, first) {
+            return;
+        }
+        let tail = self.tail.get(Relaxed);
+        if tail.ptr() == dummy {
+            reached("pop helped the tail");
+            self.move_tail(tail, first);
         }
     }
 

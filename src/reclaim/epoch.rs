@@ -8,6 +8,7 @@
 //!
 //! Lock-free: a thread that stops while pinned holds back memory, but no other thread.
 
+use std::cell::Cell;
 use std::ptr;
 
 use crossbeam_epoch::{Collector, Guard, LocalHandle};
@@ -39,8 +40,7 @@ impl Reclaim for Epoch {}
 
 // SAFETY: a guard is a pin, and a deferred call waits for every pin that began before it.
 unsafe impl Scheme for Epoch {
-    const BLOCK_NODES: usize = spare::BLOCK_NODES;
-    const BLOCK_BYTES: usize = spare::BLOCK_BYTES;
+    const BLOCK_BYTES: usize = 16 << 10;
 
     type Link<N> = AtomicPtr<N>;
     type Guard = Guard;
@@ -48,41 +48,64 @@ unsafe impl Scheme for Epoch {
 
     #[inline(always)]
     fn guarded<U>(f: impl FnOnce(&Guard) -> U) -> U {
-        Seat::<Participant>::with(|seat| f(&seat.record().0.pin()))
+        Participant::with(|participant| f(&participant.handle.pin()))
     }
 
     unsafe fn retire(block: Block, spares: &Spare) {
         let block = spares.send_away(block);
-        // SAFETY: the block is unreachable, so when the call runs nobody can use it. Any thread
-        // may run it, at any time, because it touches no item.
-        Self::guarded(|guard| unsafe { guard.defer_unchecked(move || spare::come_home(block)) });
-        advance_twice();
+        Participant::with(|participant| {
+            // SAFETY: the block is unreachable, so when the call runs nobody can use it. Any thread
+            // may run it, at any time, because it touches no item.
+            unsafe { participant.handle.pin().defer_unchecked(move || spare::come_home(block)) };
+            participant.retired.set(participant.retired.get() + 1);
+            if participant.retired.get() >= spares.round() {
+                participant.collect();
+            }
+        });
     }
 
     fn collect(spares: &Spare) {
-        spares.recall(advance_twice);
+        spares.recall(|| Participant::with(Participant::collect));
     }
 }
 
-/// Reclaims what this thread has retired, unless another is pinned. Left to itself, crossbeam
-/// would wait for 64 blocks.
-fn advance_twice() {
-    Epoch::guarded(Guard::flush);
-    Epoch::guarded(Guard::flush);
+/// A registration with the collector. It passes from thread to thread, unpinned, with its seat.
+struct Participant {
+    handle: &'static LocalHandle,
+    /// Blocks deferred since the last `collect`. Until the next, no other thread can reclaim them.
+    retired: Cell<usize>,
 }
 
-/// A registration with the collector. It passes from thread to thread, unpinned, with its seat.
-struct Participant(&'static LocalHandle);
-
 roster!(Participant);
+
+impl Participant {
+    #[inline(always)]
+    fn with<U>(f: impl FnOnce(&Self) -> U) -> U {
+        Seat::with(|seat| f(seat.record()))
+    }
+
+    /// Advances the epoch twice, which reclaims all that this thread has retired, unless another
+    /// is pinned. Left to itself, crossbeam would wait for 64 blocks.
+    fn collect(&self) {
+        self.retired.set(0);
+        self.handle.pin().flush();
+        self.handle.pin().flush();
+    }
+}
 
 impl Record for Participant {
     fn new() -> Self {
         let handle = Box::into_raw(Box::new(collector().register()));
-        // SAFETY: the box is new, and leaving a seat does not touch it.
+        // SAFETY: the box is new. Under loom a round is one block, so `vacate` never needs it.
         unsafe {
             immortal(handle);
-            Self(&*handle)
+            Self { handle: &*handle, retired: Cell::new(0) }
+        }
+    }
+
+    fn vacate(&self) {
+        if self.retired.get() > 0 {
+            self.collect();
         }
     }
 }

@@ -47,8 +47,9 @@ impl Reclaim for Hazard {}
 // SAFETY: `covers` says yes only if the hazard was set, and fenced, before the caller's load
 // (INV(fenced)). So the scan that follows the block's retirement sees the hazard.
 unsafe impl Scheme for Hazard {
-    const BLOCK_NODES: usize = spare::BLOCK_NODES;
-    const BLOCK_BYTES: usize = spare::BLOCK_BYTES;
+    const BLOCK_BYTES: usize = 16 << 10;
+    /// haphazard allocates twice for each block, and this keeps that under 0.001 an item.
+    const BLOCK_NODES: usize = 2200;
 
     type Link<N> = AtomicPtr<N>;
     type Guard = Shields;

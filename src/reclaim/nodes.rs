@@ -25,6 +25,9 @@ use crate::tagged::TaggedPtr;
 /// The size of the starter row. More puts off the first block; less makes a new queue cheaper.
 const STARTER_BYTES: usize = tuned(512, 0);
 
+/// The most that a block grows to for the sake of a scheme's `BLOCK_NODES`.
+const GROWN_BYTES: usize = 128 << 10;
+
 /// Room left at the end of a block, so that an allocator can fit its own header before the next.
 const ALLOCATOR_BYTES: usize = 32;
 
@@ -62,10 +65,10 @@ impl<T, R: Reclaim> Nodes<T, R> {
     const FIRST: usize = size_of::<Header>().next_multiple_of(align_of::<Node<T, R>>());
     /// A block's alignment, which is at least its size.
     const SPAN: usize = {
-        let wanted = Self::NODE_BYTES.saturating_mul(R::BLOCK_NODES);
-        let wanted = if wanted < R::BLOCK_BYTES { wanted } else { R::BLOCK_BYTES };
+        let grown = Self::NODE_BYTES.saturating_mul(R::BLOCK_NODES);
+        let wanted = max(R::BLOCK_BYTES, if grown <= GROWN_BYTES { grown } else { 0 });
         let least = Self::FIRST + tuned(1, 2) * Self::NODE_BYTES + ALLOCATOR_BYTES;
-        tuned(if wanted > least { wanted } else { least }, least).next_power_of_two()
+        max(tuned(wanted, 0), least).next_power_of_two()
     };
     const BLOCK_NODES: usize =
         tuned((Self::SPAN - Self::FIRST - ALLOCATOR_BYTES) / Self::NODE_BYTES, 2);
@@ -78,7 +81,8 @@ impl<T, R: Reclaim> Nodes<T, R> {
         unsafe { Self::init(starter, Self::STARTER_NODES) };
         let fresh = if Self::STARTER_NODES > 1 { starter.wrapping_add(1) } else { ptr::null_mut() };
         let fresh = CachePadded::new(AtomicPtr::new(fresh));
-        (Self { fresh, starter, spares: R::Spares::default() }, starter)
+        let spares = Spares::new(Self::BLOCK_NODES, Self::SPAN);
+        (Self { fresh, starter, spares }, starter)
     }
 
     /// Loads `link`, and protects the node it points to until `guard` is next used at that `end`.
@@ -154,7 +158,10 @@ impl<T, R: Reclaim> Nodes<T, R> {
             }
             block
         });
-        block.alive.set(true);
+        // A versioned block never dies: slow threads may be reading its links right now.
+        if !R::Link::<Node<T, R>>::VERSIONED {
+            block.alive.set(true);
+        }
         block.claims.store(2 * Self::BLOCK_NODES, Relaxed);
         let first = Self::first_in(block.as_ptr());
         // ORDER(fresh): Release, to the Acquire in `take`.
@@ -171,21 +178,27 @@ impl<T, R: Reclaim> Nodes<T, R> {
     /// Gives up the claim on `passed`'s place in the list, and the claim on `emptied`'s value.
     ///
     /// # Safety
-    /// The caller holds those claims and is not in `guarded`, and no root of the structure points
-    /// to `passed` any more.
+    /// The caller holds those claims and is not in `guarded`, and no root of the structure will
+    /// point to `passed` by the time that its block has no claims left.
     #[inline(always)]
     pub(crate) unsafe fn release(&self, passed: *mut Node<T, R>, emptied: *mut Node<T, R>) {
         // SAFETY: a block with no claims has no node that a root can reach.
         let retire = |block| unsafe { R::retire(block, &self.spares) };
         // SAFETY: the caller's promise.
         unsafe {
-            if self.block_of(passed) == self.block_of(emptied) {
+            if self.together(passed, emptied) {
                 self.give_up(passed, 2).map(retire);
             } else {
                 self.give_up(passed, 1).map(retire);
                 self.give_up(emptied, 1).map(retire);
             }
         }
+    }
+
+    /// Whether a claim on either node also keeps the other from being reused.
+    #[inline(always)]
+    pub(crate) fn together(&self, a: *mut Node<T, R>, b: *mut Node<T, R>) -> bool {
+        self.block_of(a) == self.block_of(b)
     }
 
     /// Gives up some claims on `node`'s block, and returns the block if they were the last.
@@ -259,6 +272,10 @@ impl<T, R: Reclaim> Drop for Nodes<T, R> {
         unsafe { alloc::dealloc(self.starter.cast(), Self::STARTER) };
         R::collect(&self.spares);
     }
+}
+
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
 }
 
 const fn layout(size: usize, align: usize) -> Layout {

@@ -36,10 +36,10 @@ pub trait Reclaim: Scheme {}
 /// - the block stays allocated, and
 /// - either it does not reach the spares, or `Link` is versioned.
 pub(crate) unsafe trait Scheme: Sized + Send + Sync + 'static {
-    /// The nodes wanted in a block. More spread the cost of retiring it; fewer hold less memory.
-    const BLOCK_NODES: usize;
-    /// The size past which a block gets fewer nodes than that.
+    /// The size of a block. Larger ones are retired less often; smaller ones stay in cache.
     const BLOCK_BYTES: usize;
+    /// The nodes that a block should hold, if a moderately larger one would.
+    const BLOCK_NODES: usize = 4;
 
     type Link<N>: Link<N>;
     type Guard;
@@ -73,7 +73,10 @@ pub(crate) enum End {
 }
 
 /// One structure's blocks that are ready for reuse. Dropping it frees them.
-pub(crate) trait Spares: Default {
+pub(crate) trait Spares {
+    /// Makes an empty set, for blocks of this many nodes and bytes.
+    fn new(block_nodes: usize, block_bytes: usize) -> Self;
+
     fn take(&self) -> Option<Block>;
 
     fn put(&self, block: Block);

@@ -1,60 +1,85 @@
 //! Where a block goes when a collector has finished with it.
 //!
-//! Each structure keeps one spare block, which is enough for steady traffic. Any more are freed,
-//! which gives the memory of a burst back. A collector may run after the structure has gone, so
-//! a retired block holds only a weak reference to the slot.
+//! Each structure keeps enough spare blocks for steady traffic. Any more are freed, which gives the
+//! memory of a burst back. A collector may run after the structure has gone, so a retired block
+//! holds only a weak reference to the shelf.
 //!
-//! Wait-free: each call is one swap.
+//! Wait-free: each call tries each place on the shelf once.
 
-use std::ptr;
+use std::{iter, ptr};
 
 use super::block::{Block, Header};
 use super::scheme::Spares;
-use crate::sync::Ordering::{AcqRel, Relaxed};
-use crate::sync::{Arc, AtomicPtr, Weak, reached};
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{Arc, AtomicPtr, Weak, reached, tuned};
 
-/// With at most three allocations for each block retired, an item costs under 0.001.
-pub(super) const BLOCK_NODES: usize = 4096;
+/// The nodes in a *round*: what a thread may retire before it collects, and what a structure keeps
+/// spare. A collection allocates, so longer rounds allocate less; shorter ones hold less memory.
+const ROUND_NODES: usize = tuned(4000, 1);
 
-/// A stopped thread pins up to three blocks, and this keeps them under 1 MiB.
-pub(super) const BLOCK_BYTES: usize = 256 << 10;
+/// The size past which a round has fewer nodes than that.
+const ROUND_BYTES: usize = 960 << 10;
 
-pub(crate) struct Spare(Arc<Slot>);
+pub(crate) struct Spare(Arc<Shelf>);
 
-struct Slot(AtomicPtr<Header>);
+/// Places that each own a block or are null.
+struct Shelf(Box<[AtomicPtr<Header>]>);
 
-impl Slot {
-    fn replace(&self, block: Option<Block>) -> Option<Block> {
-        // ORDER(spare): AcqRel, with the other swaps here; carries each block to its next owner.
-        let old = self.0.swap(block.map_or(ptr::null_mut(), Block::into_raw), AcqRel);
-        // SAFETY: the slot owned the block, and the swap took it out.
-        (!old.is_null()).then(|| unsafe { Block::from_raw(old) })
+impl Shelf {
+    fn take(&self) -> Option<Block> {
+        self.0.iter().filter(|place| !place.load(Relaxed).is_null()).find_map(empty)
+    }
+
+    /// Frees `block` if there is no room for it.
+    fn put(&self, block: Block) {
+        let (vacant, header) = (ptr::null_mut(), block.into_raw());
+        let shelved = self.0.iter().any(|place| {
+            // ORDER(spare): Release, to the Acquire in `empty`; carries the block.
+            place.load(Relaxed) == vacant
+                && place.compare_exchange(vacant, header, Release, Relaxed).is_ok()
+        });
+        if !shelved {
+            // SAFETY: it is still ours.
+            drop(unsafe { Block::from_raw(header) });
+        }
     }
 }
 
-impl Drop for Slot {
+fn empty(place: &AtomicPtr<Header>) -> Option<Block> {
+    // ORDER(spare): Acquire, from the Release in `Shelf::put`.
+    let header = place.swap(ptr::null_mut(), Acquire);
+    // SAFETY: the place owned the block, and the swap took it out.
+    (!header.is_null()).then(|| unsafe { Block::from_raw(header) })
+}
+
+impl Drop for Shelf {
     fn drop(&mut self) {
-        self.replace(None);
-    }
-}
-
-impl Default for Spare {
-    fn default() -> Self {
-        Self(Arc::new(Slot(AtomicPtr::new(ptr::null_mut()))))
+        self.0.iter().filter_map(empty).for_each(drop);
     }
 }
 
 impl Spares for Spare {
+    fn new(block_nodes: usize, block_bytes: usize) -> Self {
+        let round = ROUND_NODES.div_ceil(block_nodes).min(ROUND_BYTES.div_ceil(block_bytes));
+        let places = iter::repeat_with(|| AtomicPtr::new(ptr::null_mut())).take(round + 1);
+        Self(Arc::new(Shelf(places.collect())))
+    }
+
     fn take(&self) -> Option<Block> {
-        self.0.replace(None)
+        self.0.take()
     }
 
     fn put(&self, block: Block) {
-        self.0.replace(Some(block));
+        self.0.put(block);
     }
 }
 
 impl Spare {
+    /// The blocks in a round.
+    pub(super) fn round(&self) -> usize {
+        self.0.0.len() - 1
+    }
+
     /// Marks `block` to come back here. The collector passes the result to [`come_home`].
     pub(super) fn send_away(&self, block: Block) -> *mut Header {
         block.note.store(Arc::downgrade(&self.0).into_raw().cast_mut().cast(), Relaxed);
@@ -64,9 +89,10 @@ impl Spare {
     /// Calls `collect` for as long as blocks are away and it brings some back.
     pub(super) fn recall(&self, collect: impl Fn()) {
         let mut before = usize::MAX;
-        while let away @ 1.. = Arc::weak_count(&self.0) {
-            if away >= before {
-                break;
+        loop {
+            let away = Arc::weak_count(&self.0);
+            if away == 0 || away >= before {
+                return;
             }
             before = away;
             collect();
@@ -74,7 +100,7 @@ impl Spare {
     }
 }
 
-/// Makes a block its structure's spare, or frees it if the structure has gone.
+/// Shelves a block for its structure, or frees it if the structure has gone.
 ///
 /// # Safety
 /// `header` came from [`Spare::send_away`], and no thread can use the block any more.
@@ -84,9 +110,9 @@ pub(super) unsafe fn come_home(header: *mut Header) {
     let block = unsafe { Block::from_raw(header) };
     block.alive.set(false);
     // SAFETY: `send_away` left a weak reference in the note.
-    let home = unsafe { Weak::<Slot>::from_raw(block.note.load(Relaxed).cast()) };
+    let home = unsafe { Weak::<Shelf>::from_raw(block.note.load(Relaxed).cast()) };
     match home.upgrade() {
-        Some(slot) => drop(slot.replace(Some(block))),
+        Some(shelf) => shelf.put(block),
         None => reached("block outlived its queue"),
     }
 }

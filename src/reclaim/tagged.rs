@@ -38,8 +38,7 @@ impl Reclaim for Tagged {}
 
 // SAFETY: INV(typed) and INV(versioned).
 unsafe impl Scheme for Tagged {
-    const BLOCK_NODES: usize = 128;
-    const BLOCK_BYTES: usize = 32 << 10;
+    const BLOCK_BYTES: usize = 4 << 10;
 
     type Link<N> = AtomicTaggedPtr<N>;
     type Guard = ();
@@ -85,12 +84,15 @@ impl<N> Link<N> for AtomicTaggedPtr<N> {
 }
 
 /// A stack of blocks, linked through their notes.
-#[derive(Default)]
 pub(crate) struct FreeList {
     top: AtomicTaggedPtr<Header>,
 }
 
 impl Spares for FreeList {
+    fn new(_block_nodes: usize, _block_bytes: usize) -> Self {
+        Self { top: AtomicTaggedPtr::default() }
+    }
+
     fn take(&self) -> Option<Block> {
         loop {
             // ORDER(free): Acquire, from the Release in `put`; carries the block and its note.
