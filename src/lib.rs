@@ -6,6 +6,12 @@ pub mod tagged;
 
 pub mod reclaim;
 
+#[cfg(not(loom))]
+mod wait;
+#[cfg(loom)]
+#[doc(hidden)]
+pub mod wait;
+
 pub mod queue;
 
 pub mod deque;

@@ -9,6 +9,7 @@ mod model;
 #[cfg(loom)]
 mod model_atomic;
 pub(crate) mod pair;
+pub(crate) mod park;
 #[cfg(not(loom))]
 mod real;
 
