@@ -54,6 +54,12 @@ pub fn isolated(body: impl FnOnce()) {
     });
 }
 
+/// A number that goes up by one from each instruction to the next, and starts elsewhere in each
+/// case. `others` may use it to take turns among several scripts, at no cost in stops.
+pub fn turn() -> usize {
+    (CASES.load(Relaxed) + stepper::STEPS.load(Relaxed)) as usize
+}
+
 /// One call from one starting state. Any of the four closures fails the case by panicking.
 pub struct Case<Setup, Victim, Others, Check> {
     /// `() -> (V, O)`: builds the state, as the victim's part and the other thread's part.
@@ -88,8 +94,13 @@ where
 {
     /// Panics, with `name` and the place of the stop, unless the case passes at every stop.
     pub fn assert_lock_free(self, name: &str) {
+        self.assert_lock_free_every(STRIDE, name);
+    }
+
+    /// As `assert_lock_free`, with a stop at one instruction in `stride`.
+    pub fn assert_lock_free_every(self, stride: u64, name: &str) {
         // Cases that share a call sample different instructions of it.
-        let outcome = self.run(CASES.load(Relaxed) % STRIDE, STRIDE);
+        let outcome = self.run(CASES.load(Relaxed) % stride, stride);
         if let Some(fault) = outcome.fault {
             let (step, address) = (outcome.steps, outcome.address);
             panic!("{name}: {fault:?} at step {step}, at offset {address:#x} in the executable");
@@ -99,6 +110,14 @@ where
     /// The first fault, for cases that are meant to fail. It stops at every instruction in any build.
     pub fn first_fault(self) -> Option<Fault> {
         self.run(0, 1).fault
+    }
+
+    /// A hash of the instructions that the undisturbed call runs, found without stopping. It tells
+    /// which starting states lead down a new path.
+    pub fn path(self) -> u64 {
+        let outcome = self.run(0, u64::MAX);
+        assert_eq!(outcome.fault, None, "with no stop in the call");
+        outcome.path
     }
 
     fn run(self, phase: u64, stride: u64) -> stepper::Outcome {
@@ -111,7 +130,7 @@ where
             (self.check)(mine, theirs, answer, seen.expect("`others` has run"));
         });
         assert!(outcome.fault.is_some() || outcome.steps > 0, "single-stepping does not work here");
-        CASES.fetch_add(1, Relaxed);
+        CASES.fetch_add(u64::from(stride != u64::MAX), Relaxed);
         STOPS.fetch_add(outcome.stops, Relaxed);
         outcome
     }

@@ -3,11 +3,13 @@
 //! The `SIGTRAP` handler forks, allocates and starts a thread. That is safe here because it does so
 //! only when the interrupted instruction is outside the C library, and the process has one thread.
 
-use std::arch::asm;
+use std::arch::{asm, global_asm};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, mem, ptr};
 
 use super::{Fault, watch};
@@ -29,7 +31,11 @@ unsafe extern "C" {
     /// The linker's marks for the ends of this executable's code.
     safe static __executable_start: u8;
     safe static etext: u8;
+    /// A breakpoint that library calls are made to return to, so that they need no stepping.
+    safe static freeze_resume: u8;
 }
+
+global_asm!(".globl freeze_resume", "freeze_resume:", "int3");
 
 /// How far a case got.
 #[derive(Clone, Copy)]
@@ -38,6 +44,8 @@ pub struct Outcome {
     pub stops: u64,
     /// The latest stop, as an offset that `addr2line` understands.
     pub address: usize,
+    /// A hash of the instructions that were run.
+    pub path: u64,
     pub fault: Option<Fault>,
 }
 
@@ -56,7 +64,12 @@ thread_local! {
     static OUTCOME: Cell<*mut Outcome> = const { Cell::new(ptr::null_mut()) };
     static PLAN: Cell<Option<Plan>> = const { Cell::new(None) };
     static IS_COPY: Cell<bool> = const { Cell::new(false) };
+    /// Where the library call in progress should really return to.
+    static RETURN_TO: Cell<i64> = const { Cell::new(0) };
 }
+
+/// The steps taken before the latest stop, in a case's process and its copies.
+pub static STEPS: AtomicU64 = AtomicU64::new(0);
 
 /// Runs `case` in a forked process, and waits for it.
 pub fn in_new_process(case: impl FnOnce()) -> Outcome {
@@ -68,11 +81,17 @@ pub fn in_new_process(case: impl FnOnce()) -> Outcome {
         let page = libc::mmap(ptr::null_mut(), size, access, sharing, -1, 0);
         assert_ne!(page, libc::MAP_FAILED, "{}", io::Error::last_os_error());
         OUTCOME.set(page.cast());
-        OUTCOME.get().write(Outcome { steps: 0, stops: 0, address: 0, fault: None });
+        OUTCOME.get().write(Outcome { steps: 0, stops: 0, address: 0, path: 0, fault: None });
 
         let Some(code) = fork_and_wait() else {
             // A new arena for each copy's new thread would cost more than the fork.
             libc::mallopt(libc::M_ARENA_MAX, 1);
+            // Only one thread of a case runs at a time, and handing over is cheapest on one core.
+            if let Ok(core @ ..1024) = usize::try_from(libc::sched_getcpu()) {
+                let mut cores: libc::cpu_set_t = mem::zeroed();
+                libc::CPU_SET(core, &mut cores);
+                libc::sched_setaffinity(0, size_of_val(&cores), &cores);
+            }
             exit(if catch_unwind(AssertUnwindSafe(case)).is_ok() { PASSED } else { PANICKED })
         };
         let fault = match code {
@@ -129,8 +148,20 @@ extern "C" fn on_trap(_signal: c_int, _info: *mut libc::siginfo_t, context: *mut
     // SAFETY: the kernel passes the interrupted thread's context, for the handler to change.
     let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
     let code = (&raw const __executable_start).addr()..(&raw const etext).addr();
+    let resume = (&raw const freeze_resume).addr() as i64;
+    if registers[libc::REG_RIP as usize] == resume + 1 {
+        registers[libc::REG_RIP as usize] = RETURN_TO.get();
+        registers[libc::REG_EFL as usize] |= TRAP_FLAG;
+    }
     let next_instruction = registers[libc::REG_RIP as usize] as usize;
-    let Some(plan) = PLAN.get().filter(|_| code.contains(&next_instruction)) else { return };
+    if !code.contains(&next_instruction) {
+        let top = ptr::with_exposed_provenance_mut(registers[libc::REG_RSP as usize] as usize);
+        // SAFETY: this is a function's first instruction, so its return address is on top.
+        RETURN_TO.set(unsafe { ptr::replace(top, resume) });
+        registers[libc::REG_EFL as usize] &= !TRAP_FLAG;
+        return;
+    }
+    let plan = PLAN.get().expect("set before the trap flag");
     if std::thread::panicking() {
         // The case has failed, and stepping through the panic's report would take minutes.
         registers[libc::REG_EFL as usize] &= !TRAP_FLAG;
@@ -140,10 +171,13 @@ extern "C" fn on_trap(_signal: c_int, _info: *mut libc::siginfo_t, context: *mut
     // SAFETY: `in_new_process` mapped it, and copies never step, so nothing else touches it.
     let outcome = unsafe { &mut *OUTCOME.get() };
     outcome.steps += 1;
+    outcome.path =
+        (outcome.path.rotate_left(5) ^ next_instruction as u64).wrapping_mul(0x9e37_79b9);
     if outcome.steps % plan.stride != plan.phase {
         return;
     }
     outcome.stops += 1;
+    STEPS.store(outcome.steps, Relaxed);
     outcome.address = next_instruction - code.start;
 
     // SAFETY: `errno` is this thread's own, and the victim may be about to read it.
