@@ -4,9 +4,10 @@
 //! The counts cover the whole process, so a test that reads them runs inside [`alone`].
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicIsize, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 use std::{env, thread};
 
 static BYTES: AtomicIsize = AtomicIsize::new(0);
@@ -15,12 +16,23 @@ static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Counting;
 
+/// False on the process's first thread. That is the test runner's, which allocates now and then.
+fn is_counted() -> bool {
+    static FIRST_IS_KNOWN: AtomicBool = AtomicBool::new(false);
+    thread_local!(static IS_FIRST: Cell<bool> = const { Cell::new(false) });
+    if !FIRST_IS_KNOWN.load(Relaxed) {
+        FIRST_IS_KNOWN.store(true, Relaxed);
+        IS_FIRST.set(true);
+    }
+    !IS_FIRST.get()
+}
+
 // SAFETY: it passes every request on to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
         let block = unsafe { System.alloc(layout) };
-        if !block.is_null() {
+        if !block.is_null() && is_counted() {
             let size = layout.size() as isize;
             PEAK.fetch_max(BYTES.fetch_add(size, Relaxed) + size, Relaxed);
             ALLOCATIONS.fetch_add(1, Relaxed);
@@ -29,7 +41,9 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        BYTES.fetch_sub(layout.size() as isize, Relaxed);
+        if is_counted() {
+            BYTES.fetch_sub(layout.size() as isize, Relaxed);
+        }
         // SAFETY: the caller's promise.
         unsafe { System.dealloc(block, layout) }
     }
@@ -44,6 +58,7 @@ pub struct Meter {
 impl Meter {
     pub fn start() -> Self {
         assert!(ALLOCATIONS.load(Relaxed) > 0, "`Counting` is not the global allocator");
+        assert!(is_counted(), "the main thread's allocations are not counted");
         let bytes = BYTES.load(Relaxed);
         PEAK.store(bytes, Relaxed);
         Self { bytes, allocations: ALLOCATIONS.load(Relaxed) }

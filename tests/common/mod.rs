@@ -4,4 +4,5 @@
 
 pub mod heap;
 pub mod ledger;
+pub mod queues;
 pub mod threads;
