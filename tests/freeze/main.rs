@@ -12,3 +12,6 @@ mod common;
 mod harness;
 
 mod controls;
+mod history;
+mod queues;
+mod script;
