@@ -7,9 +7,12 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::iter;
+use std::sync::Arc;
 
 use latchless::deque::{Steal, Stealer, Worker};
 use latchless_loom_tests::{Explored, Item, Ledger, explore};
+use loom::sync::atomic::Ordering::{Relaxed, SeqCst};
+use loom::sync::atomic::{AtomicUsize, fence};
 use loom::thread::{self, JoinHandle};
 
 /// Counts live buffers and deques' shared parts: nothing else in their models has that alignment.
@@ -312,6 +315,27 @@ fn a_length_never_comes_from_a_new_front_and_an_old_back() {
         watcher.join()
     })
     .saw_exactly([0, 1]);
+}
+
+#[test]
+fn a_thief_that_goes_to_sleep_sees_the_task_or_is_seen() {
+    let looks: [fn(&Stealer<Item>) -> bool; 3] =
+        [|from| one(from).is_some(), |from| !batch(from).is_empty(), |from| !from.is_empty()];
+    for look in looks {
+        from(LIFO, 0, move |deque| {
+            let sleepers = Arc::new(AtomicUsize::new(0));
+            let count = Arc::clone(&sleepers);
+            let thief = deque.thief(move |stealer| {
+                count.store(1, Relaxed);
+                look(stealer)
+            });
+            deque.push([1]);
+            fence(SeqCst);
+            let seen = sleepers.load(Relaxed) == 1;
+            (seen, thief.join())
+        })
+        .saw_exactly([(true, true), (true, false), (false, true)]);
+    }
 }
 
 #[test]

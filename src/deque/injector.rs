@@ -5,6 +5,8 @@ use std::fmt;
 use super::buffer::Buffer;
 use super::{BATCH, Flavor, Steal, Worker};
 use crate::queue::SegQueue;
+use crate::sync::Ordering::SeqCst;
+use crate::sync::fence;
 
 /// A FIFO queue that any thread may push to and steal from: a [`SegQueue`] that can also move a
 /// batch straight into a [`Worker`].
@@ -64,7 +66,22 @@ impl<T> Injector<T> {
     /// ```
     #[inline]
     pub fn steal(&self) -> Steal<T> {
-        self.queue.pop().map_or(Steal::Empty, Steal::Success)
+        loop {
+            if let Some(task) = self.queue.pop() {
+                return Steal::Success(task);
+            }
+            if self.stays_empty() {
+                return Steal::Empty;
+            }
+        }
+    }
+
+    /// The second look that a steal takes before it answers `Empty`.
+    #[inline]
+    fn stays_empty(&self) -> bool {
+        // ORDER(idle): SeqCst, with the caller's fence after a push, as in `Shared::len_from`.
+        fence(SeqCst);
+        self.is_empty()
     }
 
     /// Moves a batch of at most 32 tasks into `dest`.
@@ -171,8 +188,11 @@ impl<T> Injector<T> {
             unsafe { self.queue.pop_some(want, most * share, buffer.vacant(position, most)) }
         };
         let mut count = take(0, limit, 2);
-        if count == 0 {
-            return Steal::Empty;
+        while count == 0 {
+            if self.stays_empty() {
+                return Steal::Empty;
+            }
+            count = take(0, limit, 2);
         }
         // One take stops at the end of the queue's segment, and at the end of the ring.
         if count < limit && !self.is_empty() {

@@ -7,6 +7,10 @@
 //! waits for anybody: [`Steal::Empty`] means that the queue really was empty, and [`Steal::Retry`]
 //! that another thread got ahead.
 //!
+//! As in crossbeam, a steal runs a `SeqCst` fence before it answers `Empty`, and so does a
+//! [`Stealer`] before it reports a length of 0. So if one thread announces that it will sleep and
+//! then steals, while another pushes, fences and looks for sleepers, one of them sees the other.
+//!
 //! # Examples
 //! ```
 //! use latchless::deque::{Injector, Steal, Stealer, Worker};

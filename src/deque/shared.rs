@@ -19,8 +19,8 @@ use std::ptr;
 use super::Steal;
 use super::buffer::{Buffer, Header};
 use super::front::Front;
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicU64, AtomicUsize, pause, reached};
+use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::sync::{AtomicPtr, AtomicU64, AtomicUsize, fence, pause, reached};
 
 /// Spin-loop hints after a lost race. Longer leaves a busy owner its cache line for longer; shorter
 /// gets the thief to work sooner.
@@ -62,7 +62,16 @@ impl<T> Shared<T> {
     fn len_from(&self, front: Front) -> usize {
         // ORDER(back): Acquire, from the Release in `Owner::set_back`; carries the tasks, and every
         // change that the owner has made to `front`.
-        front.len(self.back.load(Acquire))
+        let look = || front.len(self.back.load(Acquire));
+        match look() {
+            0 => {
+                // ORDER(idle): SeqCst, with the caller's fence after a push. Either this sees the
+                // task, or the pusher sees what this thread wrote before, such as "I am asleep".
+                fence(SeqCst);
+                look()
+            }
+            len => len,
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -101,7 +110,7 @@ impl<T> Shared<T> {
         front: Front,
         want: &mut impl FnMut(usize) -> usize,
     ) -> Result<Steal<Claim<T>>, Front> {
-        // LINEARIZES: a steal, empty or not, if `front` turns out not to have changed.
+        // LINEARIZES: an empty steal, if `front` turns out not to have changed.
         let len = self.len_from(front);
         if len == 0 {
             let again = self.front();
@@ -109,6 +118,7 @@ impl<T> Shared<T> {
         }
         let count = want(len);
         let header = self.buffers[front.side()].load(Relaxed);
+        // LINEARIZES: a steal. One that beats a LIFO pop to its task comes just before that pop.
         // ORDER(front): Release, to the Acquire in `front`. It also pairs with the owner's Acquire,
         // so that the loads above cannot see what the owner stores after this CAS.
         match self.front.compare_exchange(front.0, front.advanced(count).0, Release, Relaxed) {
