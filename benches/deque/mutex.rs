@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use crate::injector::Inject;
 use crate::jobs::Deque;
 use crate::workloads::item::Item;
 
@@ -52,5 +53,28 @@ impl<T: Item, const LIFO: bool> Deque for MutexDeque<T, LIFO> {
         let first = batch.next()?;
         self.0.lock().unwrap().extend(batch);
         Some(first)
+    }
+}
+
+/// A mutex queue that everybody pushes to and steals from.
+#[derive(Default)]
+pub struct MutexInjector(Arc<Mutex<VecDeque<u64>>>);
+
+impl Inject for MutexInjector {
+    type Worker = MutexLifo<u64>;
+
+    #[inline(always)]
+    fn push(&self, task: u64) {
+        self.0.lock().unwrap().push_back(task);
+    }
+
+    #[inline(always)]
+    fn steal(&self) -> Option<u64> {
+        self.0.lock().unwrap().pop_front()
+    }
+
+    #[inline(always)]
+    fn steal_batch(&self, dest: &Self::Worker) -> Option<u64> {
+        dest.steal_batch(&self.0)
     }
 }

@@ -1,5 +1,7 @@
 //! The deque workloads and rivals, compiled apart from `latchless`.
 
+#[path = "../../../../../deque/injector.rs"]
+pub mod injector;
 #[path = "../../../../../deque/jobs.rs"]
 pub mod jobs;
 #[path = "../../../../../deque/mutex.rs"]
@@ -8,8 +10,9 @@ mod mutex;
 pub use harness::workloads;
 
 use harness::Subject;
+use injector::Feed;
 use jobs::{Deque, Job};
-use mutex::{MutexFifo, MutexLifo};
+use mutex::{MutexFifo, MutexInjector, MutexLifo};
 use workloads::item::Item;
 
 /// A [`Subject`] that runs the flavour and the task size that a [`Job`] asks for.
@@ -31,6 +34,7 @@ macro_rules! deque_subject {
 
 crossbeam_like!(CrossbeamLifo, crossbeam_deque, new_lifo);
 crossbeam_like!(CrossbeamFifo, crossbeam_deque, new_fifo);
+injector_like!(CrossbeamInjector, crossbeam_deque, CrossbeamLifo);
 
 macro_rules! st3 {
     ($name:ident, $flavor:ident) => {
@@ -82,5 +86,14 @@ pub fn rivals() -> Vec<Subject<Job>> {
         deque_subject!("crossbeam", CrossbeamLifo, CrossbeamFifo),
         deque_subject!("st3", St3Lifo, St3Fifo),
         deque_subject!("std mutex", MutexLifo, MutexFifo),
+    ]
+}
+
+/// The rivals of `Injector`.
+#[inline(never)]
+pub fn injector_rivals() -> Vec<Subject<Feed>> {
+    vec![
+        Subject::new("crossbeam", injector::run::<CrossbeamInjector>),
+        Subject::new("std mutex", injector::run::<MutexInjector>),
     ]
 }
