@@ -1,8 +1,8 @@
 //! loom's atomics, with two changes to what it explores and none to what they order.
 //!
 //! **Shadows.** loom remembers only the last access to an atomic, so when two threads each load
-//! and then store it, it can skip legal schedules. A relaxed store to a shadow before every access
-//! makes all accesses conflict.
+//! and then store it, it can skip legal schedules. A relaxed store to a shadow before every load
+//! makes loads conflict with each other, as all other accesses already do.
 //!
 //! **A bound on stale loads.** Each load that could see an old value doubles the schedules, and a
 //! queue call makes dozens. A long model may cap how many do so in one schedule, just as loom caps
@@ -47,23 +47,17 @@ macro_rules! modelled {
             }
 
             #[track_caller]
-            fn touch(&self) -> &inner::$name $(<$param>)? {
-                self.shadow.store(false, Relaxed);
-                &self.value
-            }
-
-            #[track_caller]
             pub(crate) fn load(&self, order: Ordering) -> $value {
-                let atomic = self.touch();
                 if STALE_LOADS.get() == 0 {
                     // A CAS that fails is a load of the newest value.
                     let unlike = $unlike(self.newest.load(Relaxed));
                     let order = if order == Relaxed { Relaxed } else { Acquire };
                     let (Ok(value) | Err(value)) =
-                        atomic.compare_exchange(unlike, unlike, order, order);
+                        self.value.compare_exchange(unlike, unlike, order, order);
                     return value;
                 }
-                let value = atomic.load(order);
+                self.shadow.store(false, Relaxed);
+                let value = self.value.load(order);
                 if value != self.newest.load(Relaxed) {
                     STALE_LOADS.set(STALE_LOADS.get().saturating_sub(1));
                 }
@@ -72,7 +66,7 @@ macro_rules! modelled {
 
             #[track_caller]
             pub(crate) fn store(&self, value: $value, order: Ordering) {
-                self.touch().store(value, order);
+                self.value.store(value, order);
                 self.newest.store(value, Relaxed);
             }
 
@@ -84,7 +78,7 @@ macro_rules! modelled {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                let result = self.touch().compare_exchange(current, new, success, failure);
+                let result = self.value.compare_exchange(current, new, success, failure);
                 result.inspect(|_| self.newest.store(new, Relaxed))
             }
 
@@ -102,7 +96,7 @@ macro_rules! modelled {
             $(
                 #[track_caller]
                 pub(crate) fn $rmw(&self, value: $value, order: Ordering) -> $value {
-                    let old = self.touch().$rmw(value, order);
+                    let old = self.value.$rmw(value, order);
                     self.newest.store(old, Relaxed);
                     self.newest.$rmw(value, Relaxed);
                     old
