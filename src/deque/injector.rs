@@ -176,35 +176,25 @@ impl<T> Injector<T> {
     #[inline]
     fn fill(&self, dest: &Worker<T>, limit: usize) -> Steal<(Buffer<T>, usize, usize)> {
         assert!(limit > 0);
-        // Room comes first, so it must not follow a limit that is far beyond the queue's length.
-        let limit = if limit > BATCH + 1 { self.len().div_ceil(2).clamp(1, limit) } else { limit };
-        let (buffer, back) = dest.owner.reserve(limit);
-        // Takes `1 / share` of the tasks in view, up to `most`, into the slots after `filled`.
-        let take = |filled: usize, most: usize, share: usize| {
-            let position = back.wrapping_add(filled);
-            let most = most.min(buffer.run_from(position));
-            let want = |seen: usize| seen.div_ceil(share);
-            // SAFETY: INV(room), for `most` adjacent slots; `want` gives no more than that.
-            unsafe { self.queue.pop_some(want, most * share, buffer.vacant(position, most)) }
-        };
-        let mut count = take(0, limit, 2);
-        while count == 0 {
-            if self.stays_empty() {
-                return Steal::Empty;
-            }
-            count = take(0, limit, 2);
-        }
-        // One take stops at the end of the queue's segment, and at the end of the ring.
-        if count < limit && !self.is_empty() {
-            let goal = (count + self.len()).div_ceil(2).min(limit);
+        while !(self.is_empty() && self.stays_empty()) {
+            let goal = self.len().div_ceil(2).clamp(1, limit);
+            let (buffer, back) = dest.owner.reserve(goal);
+            let mut count = 0;
+            // One take stops at the end of the queue's segment, and at the end of the ring.
             while count < goal {
-                match take(count, goal - count, 1) {
+                let position = back.wrapping_add(count);
+                let most = (goal - count).min(buffer.run_from(position));
+                // SAFETY: INV(room), for `most` adjacent slots, and it sees no more than that.
+                match unsafe { self.queue.pop_some(|n| n, most, buffer.vacant(position, most)) } {
                     0 => break,
-                    more => count += more,
+                    taken => count += taken,
                 }
             }
+            if count > 0 {
+                return Steal::Success((buffer, back, count));
+            }
         }
-        Steal::Success((buffer, back, count))
+        Steal::Empty
     }
 
     /// Returns `true` if the queue held no task at some instant during the call.

@@ -144,8 +144,9 @@ impl<T> Owner<T> {
         {
             return None;
         }
-        let (front, back) = (self.front.get(), self.back.get());
-        let capacity = self.buffer.get().capacity();
+        // Read before the `fetch_add`, which holds up every load after it.
+        let (buffer, front, back) = (self.buffer.get(), self.front.get(), self.back.get());
+        let capacity = buffer.capacity();
         let position = match self.flavor {
             Flavor::Lifo => {
                 let last = back.wrapping_sub(1);
@@ -172,8 +173,8 @@ impl<T> Owner<T> {
                 first
             }
         };
-        // SAFETY: INV(claim), and only the owner retires its buffer.
-        Some(unsafe { self.buffer.get().read(position) })
+        // SAFETY: INV(claim). Only the owner retires its buffer, and it has not done so.
+        Some(unsafe { buffer.read(position) })
     }
 
     #[inline(always)]
