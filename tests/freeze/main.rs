@@ -12,6 +12,8 @@ mod common;
 mod harness;
 
 mod controls;
+mod deque;
 mod history;
+mod injector;
 mod queues;
 mod script;
