@@ -29,18 +29,23 @@ fn batch(injector: &Injector<Item>) -> Vec<u32> {
 
 #[test]
 fn a_batch_and_a_steal_never_overlap() {
-    explore_long(|| {
-        let ledger = Ledger::default();
-        let injector = holding(&ledger, 3);
-        let thief = spawn_with(&injector, one);
-        let (mine, theirs) = (batch(&injector), thief.join().unwrap());
-        assert!(!mine.is_empty() && mine.is_sorted());
-        let mut all: Vec<_> = iter::from_fn(|| one(&injector)).chain(mine).chain(theirs).collect();
-        all.sort_unstable();
-        assert_eq!(all, [1, 2, 3]);
-        theirs
-    })
-    .saw_exactly([Some(1), Some(2), Some(3)]);
+    // The batch that starts at task 2 crosses a segment, and the steal may fall between its parts.
+    for (first, outcomes) in [(1, vec![1, 3]), (2, vec![2, 3, 4])] {
+        explore_long(move || {
+            let ledger = Ledger::default();
+            let injector = holding(&ledger, first + 2);
+            (1..first).for_each(|id| assert_eq!(one(&injector), Some(id)));
+            let thief = spawn_with(&injector, one);
+            let (mine, theirs) = (batch(&injector), thief.join().unwrap().unwrap());
+            assert!(!mine.is_empty() && mine.is_sorted());
+            let mut all: Vec<_> = iter::from_fn(|| one(&injector)).chain(mine).collect();
+            all.push(theirs);
+            all.sort_unstable();
+            assert!(all.into_iter().eq(first..first + 3));
+            theirs
+        })
+        .saw_exactly(outcomes);
+    }
 }
 
 #[test]
