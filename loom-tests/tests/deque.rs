@@ -339,6 +339,24 @@ fn a_thief_that_goes_to_sleep_sees_the_task_or_is_seen() {
 }
 
 #[test]
+fn steal_if_judges_a_task_by_the_label_that_it_was_pushed_under() {
+    for make in [LIFO, FIFO] {
+        from(make, 1, |deque| {
+            let label = Arc::new(AtomicUsize::new(1));
+            let seen = Arc::clone(&label);
+            let thief = deque.thief(move |stealer| {
+                settled(|| stealer.steal_if(|| seen.load(Relaxed) == 1)).map(Item::id)
+            });
+            deque.pop();
+            label.store(2, Relaxed);
+            deque.push([2]);
+            thief.join()
+        })
+        .saw_exactly([None, Some(1)]);
+    }
+}
+
+#[test]
 fn retry_needs_a_rival() {
     for make in [LIFO, FIFO] {
         from(make, 0, |deque| {
@@ -365,6 +383,22 @@ fn a_worker_fills_up_by_stealing_while_it_is_stolen_from() {
         .saw_exactly([vec![1, 2], vec![1, 2, 3]])
         .reached("thief in the way")
         .reached("buffer freed by a thief");
+    }
+}
+
+#[test]
+fn a_batch_is_in_place_before_its_new_thieves_see_it() {
+    for (make, nearest) in [(LIFO, 2), (FIFO, 1)] {
+        from(make, 0, |dest| {
+            let source = Deque { worker: FIFO(), ledger: dest.ledger };
+            source.push(1..=3);
+            let thief = dest.thief(one);
+            assert!(source.worker.stealer().steal_batch(&dest.worker).is_success());
+            let stolen = thief.join();
+            assert_each_once(dest.drain().into_iter().chain(stolen), 2);
+            stolen
+        })
+        .saw_exactly([None, Some(nearest)]);
     }
 }
 

@@ -87,7 +87,7 @@ impl<T> Shared<T> {
         }
     }
 
-    /// Claims the oldest `want(len)` tasks, which must be from 1 to `len`.
+    /// Claims the oldest `want(len)` tasks, which is at most `len`. None at all gives `Empty`.
     #[inline]
     pub(super) fn claim(&self, mut want: impl FnMut(usize) -> usize) -> Steal<Claim<T>> {
         let front = self.front();
@@ -117,6 +117,9 @@ impl<T> Shared<T> {
             return if again == front { Ok(Steal::Empty) } else { Err(again) };
         }
         let count = want(len);
+        if count == 0 {
+            return Ok(Steal::Empty);
+        }
         let header = self.buffers[front.side()].load(Relaxed);
         // LINEARIZES: a steal. One that beats a LIFO pop to its task comes just before that pop.
         // ORDER(front): Release, to the Acquire in `front`. It also pairs with the owner's Acquire,

@@ -18,7 +18,7 @@ use std::fmt;
 #[must_use]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Steal<T> {
-    /// The queue was empty at some instant during the call.
+    /// The queue was empty at some instant during the call, or `steal_if` declined its task.
     Empty,
     /// At least one task was stolen.
     Success(T),

@@ -68,8 +68,29 @@ impl<T> Stealer<T> {
     /// ```
     #[inline]
     pub fn steal(&self) -> Steal<T> {
+        self.steal_if(|| true)
+    }
+
+    /// Takes the oldest task if `wanted` returns `true`, and gives [`Steal::Empty`] if not.
+    ///
+    /// `wanted` is called between seeing a task and claiming it, once for each of up to three
+    /// attempts. A task that is returned was already the oldest during the last call, and that call
+    /// saw all that the owner did before pushing it. So the owner can label what its queue holds,
+    /// and a thief can go by the label without taking a task pushed under a later one.
+    ///
+    /// ```
+    /// use latchless::deque::{Steal, Worker};
+    ///
+    /// let worker = Worker::new_lifo();
+    /// worker.push(1);
+    /// assert_eq!(worker.stealer().steal_if(|| false), Steal::Empty);
+    /// assert_eq!(worker.stealer().steal_if(|| true), Steal::Success(1));
+    /// ```
+    #[inline]
+    pub fn steal_if(&self, mut wanted: impl FnMut() -> bool) -> Steal<T> {
+        let claim = self.shared.claim(|_| usize::from(wanted()));
         // SAFETY: INV(claim) and INV(kept).
-        self.shared.claim(|_| 1).map(|claim| unsafe { claim.buffer.read(claim.start) })
+        claim.map(|claim| unsafe { claim.buffer.read(claim.start) })
     }
 
     /// Moves a batch of at most 32 tasks into `dest`.

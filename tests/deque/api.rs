@@ -70,6 +70,34 @@ fn attempts_combine_as_the_table_says() {
 }
 
 #[test]
+fn steal_if_asks_only_about_a_task_and_takes_nothing_unless_told_to() {
+    for worker in workers() {
+        let stealer = worker.stealer();
+        assert_eq!(stealer.steal_if(|| unreachable!()), Empty);
+        worker.push(1);
+        assert_eq!(stealer.steal_if(|| false), Empty);
+        assert_eq!(panic_message(|| stealer.steal_if(|| panic!("no"))), "no");
+        assert_eq!(stealer.steal_if(|| true), Success(1));
+    }
+}
+
+#[test]
+fn steal_if_asks_again_when_its_task_has_gone() {
+    for worker in workers() {
+        let mut asked = 0;
+        worker.push(0);
+        let replace_the_task = || {
+            assert_eq!(worker.pop(), Some(asked));
+            asked += 1;
+            worker.push(asked);
+            true
+        };
+        assert_eq!(worker.stealer().steal_if(replace_the_task), Retry);
+        assert_eq!((worker.pop(), worker.pop()), (Some(3), None));
+    }
+}
+
+#[test]
 fn a_stealer_outlives_its_worker() {
     for worker in workers() {
         (0..1000).for_each(|task| worker.push(task));
