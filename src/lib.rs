@@ -16,6 +16,8 @@ pub mod queue;
 
 pub mod deque;
 
+pub mod channel;
+
 pub use deque::{Injector, Steal, Stealer, Worker};
 pub use queue::{ArrayQueue, CapacityError, MsQueue, SegQueue, spsc};
 

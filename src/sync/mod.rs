@@ -4,6 +4,7 @@
 //! so the models run the code that ships. Only sizes differ: see [`tuned`].
 
 mod immortal;
+mod lock;
 #[cfg(loom)]
 mod model;
 #[cfg(loom)]
@@ -20,6 +21,7 @@ pub use {model::*, model_atomic::*};
 
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use immortal::immortal;
+pub(crate) use lock::{Mutex, MutexGuard};
 pub(crate) use std::sync::atomic::Ordering;
 pub(crate) use std::sync::{Arc, Weak};
 

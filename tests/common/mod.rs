@@ -5,4 +5,5 @@
 pub mod heap;
 pub mod ledger;
 pub mod queues;
+pub mod tasks;
 pub mod threads;

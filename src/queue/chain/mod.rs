@@ -24,8 +24,6 @@
 //! Lock-free: a CAS fails only because another thread pushed, popped, or closed a segment. Closing
 //! happens once a segment, and is followed by a link, which is a push.
 
-#![allow(dead_code, reason = "for the channel")]
-
 mod cursor;
 mod force;
 mod pace;

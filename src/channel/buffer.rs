@@ -1,0 +1,193 @@
+//! A channel with room for messages: a queue, and a list of waiters at each end.
+//!
+//! A call tries the queue, and if that works it notifies the other end. A waiter enlists and then
+//! *watches* the queue, which is a releasing write to the word that the next push, or pop, must
+//! acquire. So either the watch sees that call, or that call's notify sees the waiter, and a send
+//! pays one load for the chance that somebody sleeps.
+//!
+//! INV(told): every push notifies one receiver for each message, and every pop one sender.
+//! INV(sealed): closing seals the queue, so each send went in before it or gets its message back.
+//!
+//! Lock-free, as the queue and the lists are, but for sleeping itself.
+
+use std::task::{Poll, Waker};
+
+use super::Finally;
+use super::audience::Audience;
+use super::error::{
+    RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
+};
+use crate::queue::chain::Chain;
+use crate::sync::Ordering::SeqCst;
+use crate::sync::{CachePadded, fence};
+use crate::wait::{Check, Deadline, WaitList, Waiter};
+
+pub(super) struct Buffer<T> {
+    pub(super) queue: Chain<T>,
+    /// Each end reads the other's list on every call, and writes its own only to wait.
+    pub(super) receivers: CachePadded<Audience>,
+    senders: CachePadded<WaitList>,
+}
+
+impl<T> Buffer<T> {
+    pub(super) fn new(queue: Chain<T>) -> Self {
+        Self { queue, receivers: CachePadded::default(), senders: CachePadded::default() }
+    }
+
+    /// Hands the message back if the channel is full or closed.
+    #[inline(always)]
+    pub(super) fn put(&self, message: T) -> Result<(), T> {
+        // LINEARIZES: send.
+        self.queue.push(message)?;
+        self.receivers.notify(1);
+        Ok(())
+    }
+
+    /// `None` if the channel is empty, whether or not it is closed.
+    #[inline(always)]
+    pub(super) fn take(&self) -> Option<T> {
+        // LINEARIZES: receive.
+        let message = self.queue.pop()?;
+        self.senders.notify_one();
+        Some(message)
+    }
+
+    #[inline(always)]
+    pub(super) fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
+        self.put(message).map_err(|message| TrySendError::new(message, self.queue.is_sealed()))
+    }
+
+    #[inline(always)]
+    pub(super) fn try_recv(&self) -> Result<T, TryRecvError> {
+        match self.take() {
+            Some(message) => Ok(message),
+            None if self.queue.is_sealed() => self.take_last().ok_or(TryRecvError::Disconnected),
+            None => Err(TryRecvError::Empty),
+        }
+    }
+
+    /// A message may have gone in between an empty answer and the sealing.
+    #[cold]
+    fn take_last(&self) -> Option<T> {
+        self.take()
+    }
+
+    #[inline]
+    pub(super) fn force_send(&self, message: T) -> Result<Option<T>, SendError<T>> {
+        let oldest = self.queue.force_push(message).map_err(SendError)?;
+        self.receivers.notify(1);
+        Ok(oldest)
+    }
+
+    /// For a caller whose `put` was refused.
+    #[cold]
+    pub(super) fn send(&self, message: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
+        let mut unsent = Some(message);
+        let closed = self.senders.wait(deadline, |check| self.attempt_send(&mut unsent, check));
+        unsent.map_or(Ok(()), |message| Err(SendTimeoutError::new(message, closed.is_some())))
+    }
+
+    /// For a caller whose `take` found nothing.
+    pub(super) fn recv(&self, deadline: Deadline) -> Result<T, RecvTimeoutError> {
+        match self.receivers.takers.wait(deadline, |check| self.attempt_recv(check)) {
+            Some(Ok(message)) => Ok(message),
+            Some(Err(RecvError)) => Err(RecvTimeoutError::Disconnected),
+            None => Err(RecvTimeoutError::Timeout),
+        }
+    }
+
+    /// Ready once `unsent` has gone in, or never will.
+    pub(super) fn poll_send<'a>(
+        &'a self,
+        unsent: &mut Option<T>,
+        place: &mut Option<Waiter<&'a WaitList>>,
+        waker: &Waker,
+    ) -> Poll<()> {
+        let enlist = || self.senders.enlist();
+        Waiter::poll_until(place, waker, enlist, |check| self.attempt_send(unsent, check))
+    }
+
+    /// `None` means that the channel is full.
+    fn attempt_send(&self, unsent: &mut Option<T>, check: Check) -> Option<()> {
+        let watch = || self.queue.watch_room();
+        attempt(check, watch, || {
+            *unsent = unsent.take().and_then(|message| self.put(message).err());
+            (unsent.is_none() || self.queue.is_sealed()).then_some(())
+        })
+    }
+
+    /// `None` means that the channel is empty and open.
+    pub(super) fn attempt_recv(&self, check: Check) -> Option<Result<T, RecvError>> {
+        attempt(check, || self.queue.watch_items(), || TryRecvError::settled(self.try_recv()))
+    }
+
+    /// Sends as many as fit now, and says whether that was any.
+    #[inline]
+    pub(super) fn put_batch(&self, messages: &mut Vec<T>) -> bool {
+        let count = self.queue.push_batch(messages);
+        if count > 0 {
+            self.receivers.notify(count);
+        }
+        count > 0
+    }
+
+    /// Waits until at least one of `messages` has gone in.
+    pub(super) fn send_some(&self, messages: &mut Vec<T>) -> Result<(), SendError<()>> {
+        let mut once = || match self.put_batch(messages) {
+            true => Some(Ok(())),
+            false => self.queue.is_sealed().then_some(Err(SendError(()))),
+        };
+        let watch = || self.queue.watch_room();
+        let wait = |check| attempt(check, watch, &mut once);
+        self.senders.wait(Deadline::NEVER, wait).expect("it has no deadline")
+    }
+
+    /// Appends up to `max` of the messages that are there now, and returns how many.
+    #[inline]
+    pub(super) fn take_batch(&self, out: &mut Vec<T>, max: usize) -> usize {
+        let count = self.queue.pop_batch(out, max);
+        if count > 0 {
+            self.senders.notify(count);
+        }
+        count
+    }
+
+    /// True for the call that closed the channel.
+    pub(super) fn close(&self) -> bool {
+        // LINEARIZES: close.
+        let first = self.queue.seal();
+        // Every caller wakes the waiters, since the first may have been stopped before it could.
+        // ORDER(seal): SeqCst, with the fence in the queue's watches. Either a watch sees the seal,
+        // or the notifies below see its waiter.
+        fence(SeqCst);
+        let _senders = Finally(|| _ = self.senders.notify_all());
+        self.receivers.notify_all();
+        first
+    }
+
+    /// Drops every message of a closed channel (INV(sealed)), even if one of the drops panics.
+    pub(super) fn discard(&self) {
+        let drain = || while self.queue.pop().is_some() {};
+        let _after_a_panic = Finally(drain);
+        drain();
+    }
+}
+
+/// Runs `once`, which gives `None` if the caller has to wait. A final check gives `None` only
+/// when `watch` agrees.
+#[inline(always)]
+fn attempt<R>(
+    check: Check,
+    watch: impl Fn() -> bool,
+    mut once: impl FnMut() -> Option<R>,
+) -> Option<R> {
+    loop {
+        if check == Check::Final && watch() {
+            return None;
+        }
+        let outcome = once();
+        if outcome.is_some() || check == Check::Casual {
+            return outcome;
+        }
+    }
+}
