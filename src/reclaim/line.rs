@@ -169,6 +169,12 @@ where
         self.find(Seat::current()?)
     }
 
+    /// Whether the calling thread has the home line.
+    #[inline]
+    pub(crate) fn is_home(&self) -> bool {
+        Seat::current().is_some_and(|seat| ptr::eq(self.owner.load(Relaxed), seat))
+    }
+
     #[inline(always)]
     fn find(&self, seat: &'static Seat<Table<M>>) -> Option<&Line<M>> {
         // Only an occupant of `seat` sets `owner` to it or from it, so this load is not stale.

@@ -168,18 +168,19 @@ impl<T> Front<T> {
         self.segment.base() + u64::from(self.head.index())
     }
 
-    /// Takes the item, unless there is none or another thread moves the head first.
+    /// Claims the item, unless there is none or another thread moves the head first. The caller
+    /// must read it, unaligned, while the segment is still pinned.
     #[inline(always)]
-    pub(super) fn take(&self) -> Option<T> {
+    pub(super) fn take(&self) -> Option<*const T> {
         // LINEARIZES: pop.
         if self.has_item() && self.move_head(self.head.after(1, self.entry)).is_ok() {
             // SAFETY: the CAS made the item ours (INV(once)).
-            return Some(unsafe { self.read() });
+            return Some(unsafe { self.segment.item(self.cell()) });
         }
         None
     }
 
-    /// As `take`, with no read-modify-write.
+    /// Takes the item, with no read-modify-write.
     ///
     /// # Safety
     /// There is an item, and no other thread is in a call on the queue.

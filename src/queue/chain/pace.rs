@@ -4,6 +4,8 @@
 //! line pay a trip between cores for each item; if one stands aside for a microsecond, the other
 //! handles hundreds at full speed.
 
+use std::cell::Cell;
+
 use crate::sync::pause;
 
 /// About a microsecond and a half. Longer gives more throughput under contention, and more delay
@@ -33,5 +35,69 @@ impl Backoff {
             pause(STAND_ASIDE);
         }
         self.0 = (self.0 + 1) % TRIES;
+    }
+}
+
+/// Items that must pass between two pauses for the first to have been worth its delay.
+const WORTHWHILE: u32 = 16;
+
+/// Items between a pause that was not worth it and the next try. The gap grows fourfold each time,
+/// so traffic that is slow or comes in short bursts is almost never delayed.
+const FIRST_GAP: u32 = 128;
+const LAST_GAP: u32 = 1 << 20;
+
+/// A stream that lasted this many items is likely to start again.
+const LONG_STREAM: u32 = 2048;
+
+/// Keeps a thread from treading on the heels of a fast stream.
+///
+/// A consumer that has caught up polls the very line that the producer writes next, and a producer
+/// at a full queue does the same to the head. That slows the other side to one item a trip.
+pub(super) struct Pacer {
+    /// The low bits of the position at which it last paused, or last gave up pausing.
+    mark: Cell<u32>,
+    gap: Cell<u32>,
+    /// One more than the items since it began pausing, or zero if it is not.
+    stream: Cell<u32>,
+}
+
+impl Pacer {
+    pub(super) const fn new() -> Self {
+        Self { mark: Cell::new(0), gap: Cell::new(FIRST_GAP), stream: Cell::new(0) }
+    }
+
+    pub(super) fn forget(&self) {
+        self.mark.set(0);
+        self.gap.set(FIRST_GAP);
+        self.stream.set(0);
+    }
+
+    /// Whether a thread that has to stop at `position` should call `caught_up`.
+    #[inline(always)]
+    pub(super) fn is_due(&self, position: u64) -> bool {
+        self.stream.get() != 0 || self.passed(position) >= self.gap.get()
+    }
+
+    #[inline(always)]
+    fn passed(&self, position: u64) -> u32 {
+        (position as u32).wrapping_sub(self.mark.get())
+    }
+
+    /// Pauses if that has been paying, or is due another try, and says whether it did. A thread
+    /// that is on `both_sides` of the queue would be waiting for itself.
+    pub(super) fn caught_up(&self, position: u64, capacity: u64, both_sides: bool) -> bool {
+        let (passed, stream) = (self.passed(position), self.stream.get());
+        let room = u32::try_from(capacity).unwrap_or(u32::MAX);
+        let spins = (room / 4).min(STAND_ASIDE);
+        self.mark.set(position as u32);
+        if both_sides || spins < 2 || (stream != 0 && passed < WORTHWHILE.min(room / 2)) {
+            let longer = (self.gap.get() * 4).min(LAST_GAP);
+            self.gap.set(if stream > LONG_STREAM { FIRST_GAP } else { longer });
+            self.stream.set(0);
+            return false;
+        }
+        self.stream.set(if stream == 0 { 1 } else { stream.saturating_add(passed) });
+        pause(spins);
+        true
     }
 }

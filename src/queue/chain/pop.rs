@@ -1,7 +1,9 @@
 //! The consumer's side: take from the head, and retire a segment once it is drained.
 
+use std::mem::MaybeUninit;
+
 use super::cursor::Front;
-use super::pace::Backoff;
+use super::pace::{Backoff, Pacer};
 use super::segment::{Header, Segment};
 use super::{Chain, ReaderSeat};
 use crate::reclaim::line::{Line, Lines, Memo, Table};
@@ -12,58 +14,94 @@ use crate::sync::Ordering::{Relaxed, Release, SeqCst};
 const BATCH_RESERVE: usize = 32;
 
 /// What a consumer remembers.
-pub(super) struct Reader {}
+pub(super) struct Reader {
+    pacer: Pacer,
+}
 
 roster!(Table<Reader>);
 
 impl Memo for Reader {
-    const BLANK: Self = Self {};
+    const BLANK: Self = Self { pacer: Pacer::new() };
 
-    fn forget(&self) {}
+    fn forget(&self) {
+        self.pacer.forget();
+    }
 }
 
 /// `Lines::claim` or `Lines::visit`.
 type LineOf = fn(&Lines<Reader>, ReaderSeat) -> &Line<Reader>;
 
 impl<T> Chain<T> {
+    /// Both paths end in one read, so that the compiler can move a large item straight from its
+    /// cell to where it is used.
     #[inline(always)]
     pub(crate) fn pop(&self) -> Option<T> {
-        let Some(front) = self.cached_front() else {
-            return self.pop_slowly(false);
+        let mut aside = MaybeUninit::uninit();
+        let item = 'found: {
+            let mut lost = false;
+            if let Some((line, front)) = self.cached_front() {
+                if let Some(item) = front.take() {
+                    break 'found item;
+                }
+                if front.is_empty() && !self.stood_back(line, &front) {
+                    self.tidy();
+                    return None;
+                }
+                lost = front.has_item();
+            }
+            self.pop_slowly(&mut aside, lost).then_some(aside.as_ptr())?
         };
-        if let Some(item) = front.take() {
-            return Some(item);
-        }
-        if front.is_empty() {
-            self.tidy();
-            return None;
-        }
-        self.pop_slowly(front.has_item())
+        // SAFETY: it was claimed, and the line still pins it; or `pop_slowly` put it aside.
+        Some(unsafe { item.read_unaligned() })
     }
 
     #[inline(always)]
-    fn cached_front(&self) -> Option<Front<T>> {
+    fn cached_front(&self) -> Option<(&Line<Reader>, Front<T>)> {
+        let line = self.readers.cached()?;
         // SAFETY: INV(pinned).
-        unsafe { Segment::new(self.readers.cached()?.held()) }.map(Front::of)
+        Some((line, Front::of(unsafe { Segment::new(line.held()) }?)))
+    }
+
+    /// Paces a consumer that found nothing at `front`. True if it paused.
+    #[inline(always)]
+    fn stood_back(&self, line: &Line<Reader>, front: &Front<T>) -> bool {
+        let position = front.position();
+        line.memo.pacer.is_due(position) && self.stand_back(&line.memo.pacer, position)
     }
 
     #[cold]
     #[inline(never)]
-    fn pop_slowly(&self, lost: bool) -> Option<T> {
+    fn stand_back(&self, pacer: &Pacer, position: u64) -> bool {
+        pacer.caught_up(position, self.capacity, self.writers.is_home())
+    }
+
+    /// True if it has moved an item to `out`.
+    #[cold]
+    #[inline(never)]
+    fn pop_slowly(&self, out: &mut MaybeUninit<T>, lost: bool) -> bool {
         let mut backoff = Backoff::new(lost);
         Seat::with(|seat| {
-            loop {
-                if let Some(item) = self.front(seat, Lines::claim)?.take() {
-                    return Some(item);
+            while let Some(front) = self.front(seat, Lines::claim) {
+                if let Some(item) = front.take() {
+                    // SAFETY: it was claimed, and the line still pins it.
+                    out.write(unsafe { item.read_unaligned() });
+                    return true;
                 }
                 backoff.lost();
             }
+            false
         })
     }
 
     /// Appends up to `max` items to `out`, and returns how many.
     #[inline]
     pub(crate) fn pop_batch(&self, out: &mut Vec<T>, max: usize) -> usize {
+        if let Some((line, front)) = self.cached_front().filter(|(_, front)| front.is_empty()) {
+            if !self.stood_back(line, &front) {
+                self.tidy();
+                return 0;
+            }
+        }
         let mut popped = 0;
         while popped < max {
             if out.len() == out.capacity() {
@@ -142,7 +180,7 @@ impl<T> Chain<T> {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         match self.cached_front() {
-            Some(front) if front.has_item() => false,
+            Some((_, front)) if front.has_item() => false,
             _ => Seat::with(|seat| self.front(seat, Lines::visit).is_none()),
         }
     }

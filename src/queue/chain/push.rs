@@ -1,11 +1,11 @@
 //! The producer's side: reserve cells, write, publish, and link a segment when they run out.
 
 use std::cell::Cell;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 
 use super::cursor::Back;
-use super::pace::Backoff;
+use super::pace::{Backoff, Pacer};
 use super::segment::{Header, Segment};
 use super::word::Entry;
 use super::{Chain, ReaderSeat, UNBOUNDED, WriterSeat, with_seats};
@@ -16,7 +16,7 @@ use crate::sync::{reached, tuned};
 
 /// The most cells reserved ahead of need. More saves read-modify-writes, and wastes more when
 /// another thread closes the segment.
-const LONGEST_RUN: u32 = tuned(64, 2) as u32;
+const LONGEST_RUN: u32 = tuned(128, 2) as u32;
 
 /// A thread reserves this fraction of what it has lately used, which bounds the waste however
 /// many threads share a segment.
@@ -29,19 +29,26 @@ pub(super) struct Writer {
     end: Cell<u32>,
     /// Indices below this are known to be within the capacity.
     limit: Cell<u32>,
-    /// Cells reserved, halved at each new segment.
+    /// Cells reserved, halved at each new segment that another thread linked.
     appetite: Cell<u32>,
+    pacer: Pacer,
 }
 
 roster!(Table<Writer>);
 
 impl Memo for Writer {
-    const BLANK: Self =
-        Self { cell: Cell::new(0), end: Cell::new(0), limit: Cell::new(0), appetite: Cell::new(0) };
+    const BLANK: Self = Self {
+        cell: Cell::new(0),
+        end: Cell::new(0),
+        limit: Cell::new(0),
+        appetite: Cell::new(0),
+        pacer: Pacer::new(),
+    };
 
     fn forget(&self) {
         self.leave_segment();
         self.appetite.set(0);
+        self.pacer.forget();
     }
 }
 
@@ -54,16 +61,21 @@ impl Writer {
         self.limit.set(0);
     }
 
+    #[inline]
+    fn whet(&self, cells: u32) {
+        self.appetite.set((self.appetite.get() + cells).min(LONGEST_RUN * RUN_FRACTION));
+    }
+
     /// How many of `wanted` cells this thread has, after reserving more if it had none.
     #[inline]
     fn reserve<T>(&self, segment: Segment<T>, wanted: u32) -> u32 {
         if self.cell == self.end {
-            let share = (self.appetite.get() / RUN_FRACTION).min(LONGEST_RUN);
+            let share = self.appetite.get() / RUN_FRACTION;
             // A whole number of batches, so that none is split.
             let run = segment.reserve(wanted.max(share - share % wanted));
             self.cell.set(run.start);
             self.end.set(run.end);
-            self.appetite.set(self.appetite.get() + run.len() as u32);
+            self.whet(run.len() as u32);
         }
         wanted.min(self.end.get() - self.cell.get())
     }
@@ -78,30 +90,39 @@ impl<T> Chain<T> {
 
     /// Pushes `item` and gives `done` if that takes just one CAS. Otherwise it calls `slow`, and
     /// tells it whether that CAS was lost.
+    ///
+    /// Both paths begin with one write, so that the compiler can build a large item in its cell.
     #[inline(always)]
     pub(super) fn push_or<R>(&self, item: T, slow: fn(&Self, T, bool) -> R, done: R) -> R {
-        let Some(line) = self.writers.cached().filter(|line| line.memo.cell != line.memo.end)
-        else {
-            return slow(self, item, false);
-        };
+        let mut aside = MaybeUninit::uninit();
+        let ready = self.ready_cell();
+        // SAFETY: the cell is reserved. The item is either published, or moved on to `slow`.
+        unsafe {
+            let place = ready.as_ref().map(|(_, back, cell)| back.segment.place(*cell));
+            place.unwrap_or(aside.as_mut_ptr()).write_unaligned(item);
+            let mut lost = false;
+            if let Some((line, back, cell)) = ready {
+                let Err(found) = back.publish(cell, 1) else {
+                    line.memo.cell.set(cell + 1);
+                    return done;
+                };
+                aside.write(back.segment.read(cell));
+                lost = found != Entry::CLOSED;
+            }
+            slow(self, aside.assume_init(), lost)
+        }
+    }
+
+    /// This thread's line, a likely place within the capacity, and a cell that it has reserved.
+    #[inline(always)]
+    fn ready_cell(&self) -> Option<(&Line<Writer>, Back<T>, u32)> {
+        let line = self.writers.cached().filter(|line| line.memo.cell != line.memo.end)?;
         // SAFETY: a line with reserved cells holds their segment (INV(pinned)).
         let segment = unsafe { Segment::<T>::new(line.held()).unwrap_unchecked() };
-        let (back, cell) = (Back::guess(segment), line.memo.cell.get());
-        if back.index() >= line.memo.limit.get() && back.index() >= self.nearby_limit(line, segment)
-        {
-            return slow(self, item, false);
-        }
-        // SAFETY: the cell is reserved. If it is published, the original is forgotten.
-        let published = unsafe {
-            segment.write(cell, &item, 1);
-            back.publish(cell, 1)
-        };
-        if let Err(found) = published {
-            return slow(self, item, found != Entry::CLOSED);
-        }
-        mem::forget(item);
-        line.memo.cell.set(cell + 1);
-        done
+        let back = Back::guess(segment);
+        let fits =
+            back.index() < line.memo.limit.get() || back.index() < self.nearby_limit(line, segment);
+        fits.then(|| (line, back, line.memo.cell.get()))
     }
 
     #[cold]
@@ -140,7 +161,12 @@ impl<T> Chain<T> {
             let mut pushed = 0;
             while pushed < count {
                 let wanted = u32::try_from(count - pushed).unwrap_or(u32::MAX);
-                let room = |line: &_, back: &_| self.room(line, reader, back, wanted);
+                let room = |line: &_, back: &_| match self.room(line, reader, back, wanted) {
+                    0 if pushed == 0 && self.stood_aside(line, back) => {
+                        self.room(line, reader, back, wanted)
+                    }
+                    room => room,
+                };
                 // SAFETY: the caller's promise.
                 match unsafe { pusher.attempt(items.add(pushed), room) } {
                     Attempt::Pushed { count, .. } => pushed += count as usize,
@@ -190,6 +216,13 @@ impl<T> Chain<T> {
         wanted.min(left())
     }
 
+    /// Paces a producer that found no room at `back`. True if it paused.
+    #[cold]
+    fn stood_aside(&self, line: &Line<Writer>, back: &Back<T>) -> bool {
+        let (pacer, position) = (&line.memo.pacer, back.position());
+        pacer.is_due(position) && pacer.caught_up(position, self.capacity, self.readers.is_home())
+    }
+
     /// Renews the line's limit if the head is in its own segment. Otherwise it returns zero.
     #[inline(always)]
     fn nearby_limit(&self, line: &Line<Writer>, segment: Segment<T>) -> u32 {
@@ -213,6 +246,7 @@ impl<T> Chain<T> {
             if next.is_null() {
                 return Some(back);
             }
+            line.memo.appetite.set(line.memo.appetite.get() / 2);
             segment = self.follow(line, segment, next)?;
         }
     }
@@ -225,7 +259,6 @@ impl<T> Chain<T> {
         next: *mut Header<T>,
     ) -> Option<Segment<T>> {
         self.move_tail(closed, next);
-        line.memo.appetite.set(line.memo.appetite.get() / 2);
         self.enter_tail(line)
     }
 
@@ -370,7 +403,7 @@ impl<'a, T> Pusher<'a, T> {
             return Attempt::Again;
         }
         self.fresh = None;
-        line.memo.appetite.set(line.memo.appetite.get() + count);
+        line.memo.whet(count);
         self.chain.follow(line, back.segment, fresh.as_ptr());
         Attempt::Pushed { position, count }
     }

@@ -256,14 +256,32 @@ impl<T> Segment<T> {
     #[inline(always)]
     pub(super) unsafe fn write(self, first: u32, items: *const T, count: u32) {
         for offset in 0..count {
-            // SAFETY: the caller's promise. `Packed<T>` has the size of `T` and no more alignment.
+            // SAFETY: the caller's promise.
             unsafe {
-                let item = items.add(offset as usize).cast();
-                self.slot(first + offset)
-                    .cell
-                    .with_mut(|cell| cell.copy_from_nonoverlapping(item, 1));
+                let (item, place) = (items.add(offset as usize), self.place(first + offset));
+                place.cast::<u8>().copy_from_nonoverlapping(item.cast(), size_of::<T>());
             }
         }
+    }
+
+    /// Where to write a cell's item, unaligned. The caller does so at once.
+    ///
+    /// # Safety
+    /// The caller reserved the cell and has not published it.
+    #[inline(always)]
+    pub(super) unsafe fn place(self, cell: u32) -> *mut T {
+        // SAFETY: the caller's promise. `Packed<T>` has the size of `T`.
+        unsafe { self.slot(cell).cell.with_mut(|cell| cell.cast()) }
+    }
+
+    /// Where to read a cell's item, unaligned. The caller does so at once.
+    ///
+    /// # Safety
+    /// The cell is filled, and its item is the caller's.
+    #[inline(always)]
+    pub(super) unsafe fn item(self, cell: u32) -> *const T {
+        // SAFETY: the caller's promise.
+        unsafe { self.slot(cell).cell.with(|cell| cell.cast()) }
     }
 
     /// Moves an item out.
@@ -273,7 +291,7 @@ impl<T> Segment<T> {
     #[inline(always)]
     pub(super) unsafe fn read(self, cell: u32) -> T {
         // SAFETY: the caller's promise.
-        unsafe { self.slot(cell).cell.with(|cell| cell.cast::<T>().read_unaligned()) }
+        unsafe { self.item(cell).read_unaligned() }
     }
 
     #[inline(always)]
