@@ -52,7 +52,7 @@ fn a_closed_segment_with_no_next_is_empty() {
         .thread(&[Push])
         .thread(&[Pop, Pop])
         .check()
-        .reached("segment freed");
+        .reached("segment pinned");
 }
 
 #[test]
@@ -93,8 +93,8 @@ fn a_reserved_cell_does_not_survive_into_a_recycled_segment() {
 #[test]
 fn a_segment_is_recycled_between_a_producer_and_a_consumer() {
     Race::unbounded(&[PushBatch(2), PushBatch(3), PushBatch(3), PopBatch(4)])
-        .thread(&[Push])
         .thread(&[Pop, Pop])
+        .thread(&[Push])
         .check()
         .reached("spare taken");
 }

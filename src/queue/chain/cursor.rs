@@ -7,6 +7,7 @@
 //! two in one order that all threads agree on. It costs nothing over acquire and release on x86-64
 //! or AArch64.
 
+use super::pace::Backoff;
 use super::segment::Segment;
 use super::word::{Entry, Head};
 use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -123,6 +124,20 @@ impl<T> Segment<T> {
         self.load_head().index()
     }
 
+    /// Backs off after a lost race for the head.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn lost_pop(self, backoff: Backoff) -> Backoff {
+        backoff.lost(|| Head(self.head.load(Relaxed)).index())
+    }
+
+    /// Backs off after a lost race for an entry.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn lost_push(self, backoff: Backoff) -> Backoff {
+        backoff.lost(|| self.hint.load(Relaxed))
+    }
+
     #[inline(always)]
     fn load_head(self) -> Head {
         // ORDER(head): from the CAS in `move_head`; carries the entries up to the head, and to a
@@ -175,7 +190,7 @@ impl<T> Front<T> {
         // LINEARIZES: pop.
         if self.has_item() && self.move_head(self.head.after(1, self.entry)).is_ok() {
             // SAFETY: the CAS made the item ours (INV(once)).
-            return Some(unsafe { self.segment.item(self.cell()) });
+            return Some(unsafe { self.segment.item(self.cell() as usize) });
         }
         None
     }
@@ -194,7 +209,7 @@ impl<T> Front<T> {
     /// Passes up to `limit` items without taking them. Returns how many, and where that ends.
     #[inline]
     pub(super) fn look_ahead(&self, limit: u32) -> (u32, Self) {
-        self.walk(limit, |_, _| ())
+        self.walk(limit, |_, _, _| ())
     }
 
     /// Takes every item up to `end` in one step, unless another thread moves the head first.
@@ -207,20 +222,21 @@ impl<T> Front<T> {
         let won = self.move_head(end.head).is_ok();
         if won {
             // SAFETY: the CAS made the items ours (INV(once)), and a run never changes.
-            self.walk(count, |nth, cell| unsafe {
-                out.add(nth as usize).write(self.segment.read(cell))
+            self.walk(count, |before, first, len| unsafe {
+                self.segment.read_to(first, out.add(before as usize), len);
             });
         }
         won
     }
 
-    /// Calls `visit` with the rank and the cell of up to `limit` items.
+    /// Passes up to `limit` items. For each run, `visit` gets the count so far, the first cell and the
+    /// length.
     #[inline(always)]
-    fn walk(&self, limit: u32, mut visit: impl FnMut(u32, u32)) -> (u32, Self) {
+    fn walk(&self, limit: u32, mut visit: impl FnMut(u32, u32, u32)) -> (u32, Self) {
         let (mut count, mut at) = (0, Self { ..*self });
         while count < limit && at.has_item() {
             let step = (at.entry.len() - at.head.offset()).min(limit - count);
-            (0..step).for_each(|nth| visit(count + nth, at.cell() + nth));
+            visit(count, at.cell(), step);
             count += step;
             at.head = at.head.after(step, at.entry);
             if count < limit {

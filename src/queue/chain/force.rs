@@ -15,7 +15,8 @@
 use std::mem::ManuallyDrop;
 
 use super::cursor::Back;
-use super::push::{Attempt, Pusher};
+use super::pace::Backoff;
+use super::pusher::{Attempt, Pusher};
 use super::{Chain, with_seats};
 use crate::reclaim::line::Lines;
 
@@ -27,14 +28,14 @@ impl<T> Chain<T> {
     }
 
     #[inline(never)]
-    fn force_slowly(&self, item: T, lost: bool) -> Result<Option<T>, T> {
+    fn force_slowly(&self, item: T, backoff: Backoff) -> Result<Option<T>, T> {
         let item = ManuallyDrop::new(item);
         with_seats(|writer, reader| {
-            let mut pusher = Pusher::new(self, writer, lost);
+            let mut pusher = Pusher::new(self, writer, backoff);
             loop {
                 let Some(oldest) = self.front(reader, Lines::visit) else {
                     // SAFETY: the item is not used again if it went in.
-                    match unsafe { self.push_from(&*item, 1, false) } {
+                    match unsafe { self.push_from(&*item, 1, Backoff::NEW) } {
                         0 if self.is_sealed() => return Err(ManuallyDrop::into_inner(item)),
                         0 => continue,
                         _ => return Ok(None),

@@ -29,20 +29,22 @@ mod force;
 mod pace;
 mod pop;
 mod push;
+mod pusher;
 mod seal;
 mod segment;
 mod store;
 mod watch;
 mod word;
+mod writer;
 
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::{mem, ptr};
 
 use self::pop::Reader;
-use self::push::Writer;
 use self::segment::{Header, Segment};
 use self::store::Store;
+use self::writer::Writer;
 use super::CapacityError;
 use crate::reclaim::line::{Lines, Table};
 use crate::reclaim::roster::Seat;
@@ -58,6 +60,11 @@ type ReaderSeat = &'static Seat<Table<Reader>>;
 #[inline(always)]
 fn with_seats<R>(f: impl FnOnce(WriterSeat, ReaderSeat) -> R) -> R {
     Seat::with(|writer| Seat::with(|reader| f(writer, reader)))
+}
+
+#[inline(always)]
+fn clamp(count: u64) -> u32 {
+    u32::try_from(count).unwrap_or(u32::MAX)
 }
 
 pub(crate) struct Chain<T> {

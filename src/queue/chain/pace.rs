@@ -1,6 +1,6 @@
 //! When to stay off a cache line that another thread is using.
 //!
-//! Every pause here has a fixed length and waits for nobody. Two threads that take turns on a
+//! Every pause here is bounded and waits for nobody. Two threads that take turns on a
 //! line pay a trip between cores for each item; if one stands aside for a microsecond, the other
 //! handles hundreds at full speed.
 
@@ -8,35 +8,42 @@ use std::cell::Cell;
 
 use crate::sync::pause;
 
-/// About a microsecond and a half. Longer gives more throughput under contention, and more delay
-/// to the call that lost.
-const STAND_ASIDE: u32 = 64;
+/// A spin is 10 to 40 ns on current processors. The loser of a race first waits this many.
+const GLANCE: u32 = 12;
+
+/// If this many items went by meanwhile, the race was no accident.
+const CONTENDED: u32 = 3;
+
+/// The loser then waits this long. More gives more throughput, and more delay to that one call.
+const STAND_ASIDE: u32 = 128;
 
 /// Tries that follow a pause at once. A failed CAS leaves the line with the loser, so that the
 /// next is likely to win; pausing after each would starve it.
 const TRIES: u32 = 4;
 
 /// Counts the races that one call has lost.
+#[derive(Clone, Copy)]
 pub(super) struct Backoff(u32);
 
 impl Backoff {
-    #[inline]
-    pub(super) fn new(lost_already: bool) -> Self {
-        let mut backoff = Self(0);
-        if lost_already {
-            backoff.lost();
-        }
-        backoff
-    }
+    pub(super) const NEW: Self = Self(0);
 
+    /// `progress` counts the items that have passed the contended word.
     #[inline]
-    pub(super) fn lost(&mut self) {
+    pub(super) fn lost(self, progress: impl Fn() -> u32) -> Self {
         if self.0 == 0 {
-            pause(STAND_ASIDE);
+            let before = progress();
+            pause(GLANCE);
+            if progress().saturating_sub(before) >= CONTENDED {
+                pause(STAND_ASIDE);
+            }
         }
-        self.0 = (self.0 + 1) % TRIES;
+        Self((self.0 + 1) % TRIES)
     }
 }
+
+/// The longest pause behind a stream, in spins. It adds to the delay of the items in it.
+const STAND_BACK: u32 = 64;
 
 /// Items that must pass between two pauses for the first to have been worth its delay.
 const WORTHWHILE: u32 = 16;
@@ -59,6 +66,14 @@ pub(super) struct Pacer {
     gap: Cell<u32>,
     /// One more than the items since it began pausing, or zero if it is not.
     stream: Cell<u32>,
+}
+
+/// How items move, as the capacity that allows one spin: the other side must not run out of room
+/// during the pause.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Single = 6,
+    Batch = 48,
 }
 
 impl Pacer {
@@ -85,12 +100,11 @@ impl Pacer {
 
     /// Pauses if that has been paying, or is due another try, and says whether it did. A thread
     /// that is on `both_sides` of the queue would be waiting for itself.
-    pub(super) fn caught_up(&self, position: u64, capacity: u64, both_sides: bool) -> bool {
+    pub(super) fn caught_up(&self, position: u64, room: u32, step: Step, both_sides: bool) -> bool {
         let (passed, stream) = (self.passed(position), self.stream.get());
-        let room = u32::try_from(capacity).unwrap_or(u32::MAX);
-        let spins = (room / 4).min(STAND_ASIDE);
+        let spins = (room / step as u32).min(STAND_BACK);
         self.mark.set(position as u32);
-        if both_sides || spins < 2 || (stream != 0 && passed < WORTHWHILE.min(room / 2)) {
+        if both_sides || spins == 0 || (stream != 0 && passed < WORTHWHILE.min(room / 2)) {
             let longer = (self.gap.get() * 4).min(LAST_GAP);
             self.gap.set(if stream > LONG_STREAM { FIRST_GAP } else { longer });
             self.stream.set(0);

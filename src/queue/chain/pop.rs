@@ -3,9 +3,9 @@
 use std::mem::MaybeUninit;
 
 use super::cursor::Front;
-use super::pace::{Backoff, Pacer};
+use super::pace::{Backoff, Pacer, Step};
 use super::segment::{Header, Segment};
-use super::{Chain, ReaderSeat};
+use super::{Chain, ReaderSeat, clamp};
 use crate::reclaim::line::{Line, Lines, Memo, Table};
 use crate::reclaim::roster::{Seat, roster};
 use crate::sync::Ordering::{Relaxed, Release, SeqCst};
@@ -38,18 +38,21 @@ impl<T> Chain<T> {
     pub(crate) fn pop(&self) -> Option<T> {
         let mut aside = MaybeUninit::uninit();
         let item = 'found: {
-            let mut lost = false;
+            let mut backoff = Backoff::NEW;
             if let Some((line, front)) = self.cached_front() {
                 if let Some(item) = front.take() {
                     break 'found item;
                 }
-                if front.is_empty() && !self.stood_back(line, &front) {
-                    self.tidy();
-                    return None;
+                if front.is_empty() {
+                    if !self.stood_back(line, &front, Step::Single) {
+                        self.tidy();
+                        return None;
+                    }
+                } else if front.has_item() {
+                    backoff = front.segment.lost_pop(backoff);
                 }
-                lost = front.has_item();
             }
-            self.pop_slowly(&mut aside, lost).then_some(aside.as_ptr())?
+            self.pop_slowly(&mut aside, backoff).then_some(aside.as_ptr())?
         };
         // SAFETY: it was claimed, and the line still pins it; or `pop_slowly` put it aside.
         Some(unsafe { item.read_unaligned() })
@@ -64,22 +67,21 @@ impl<T> Chain<T> {
 
     /// Paces a consumer that found nothing at `front`. True if it paused.
     #[inline(always)]
-    fn stood_back(&self, line: &Line<Reader>, front: &Front<T>) -> bool {
+    fn stood_back(&self, line: &Line<Reader>, front: &Front<T>, step: Step) -> bool {
         let position = front.position();
-        line.memo.pacer.is_due(position) && self.stand_back(&line.memo.pacer, position)
+        line.memo.pacer.is_due(position) && self.stand_back(&line.memo.pacer, position, step)
     }
 
     #[cold]
     #[inline(never)]
-    fn stand_back(&self, pacer: &Pacer, position: u64) -> bool {
-        pacer.caught_up(position, self.capacity, self.writers.is_home())
+    fn stand_back(&self, pacer: &Pacer, position: u64, step: Step) -> bool {
+        pacer.caught_up(position, clamp(self.capacity), step, self.writers.is_home())
     }
 
     /// True if it has moved an item to `out`.
     #[cold]
     #[inline(never)]
-    fn pop_slowly(&self, out: &mut MaybeUninit<T>, lost: bool) -> bool {
-        let mut backoff = Backoff::new(lost);
+    fn pop_slowly(&self, out: &mut MaybeUninit<T>, mut backoff: Backoff) -> bool {
         Seat::with(|seat| {
             while let Some(front) = self.front(seat, Lines::claim) {
                 if let Some(item) = front.take() {
@@ -87,7 +89,7 @@ impl<T> Chain<T> {
                     out.write(unsafe { item.read_unaligned() });
                     return true;
                 }
-                backoff.lost();
+                backoff = front.segment.lost_pop(backoff);
             }
             false
         })
@@ -96,12 +98,31 @@ impl<T> Chain<T> {
     /// Appends up to `max` items to `out`, and returns how many.
     #[inline]
     pub(crate) fn pop_batch(&self, out: &mut Vec<T>, max: usize) -> usize {
-        if let Some((line, front)) = self.cached_front().filter(|(_, front)| front.is_empty()) {
-            if !self.stood_back(line, &front) {
+        let mut popped = 0;
+        if let Some((line, front)) = self.cached_front() {
+            let room = max.min(out.capacity() - out.len());
+            if front.has_item() && room != 0 {
+                let (count, end) = front.look_ahead(clamp(room as u64));
+                // SAFETY: there is room for that many, and the new length covers those written.
+                unsafe {
+                    if front.take_to(count, &end, out.as_mut_ptr().add(out.len())) {
+                        popped = count as usize;
+                        out.set_len(out.len() + popped);
+                        if popped == max || end.is_empty() {
+                            return popped;
+                        }
+                    }
+                }
+            } else if front.is_empty() && !self.stood_back(line, &front, Step::Batch) {
                 self.tidy();
                 return 0;
             }
         }
+        popped + self.pop_batch_slowly(out, max - popped)
+    }
+
+    #[inline(never)]
+    fn pop_batch_slowly(&self, out: &mut Vec<T>, max: usize) -> usize {
         let mut popped = 0;
         while popped < max {
             if out.len() == out.capacity() {
@@ -137,11 +158,10 @@ impl<T> Chain<T> {
         scan: usize,
         out: *mut T,
     ) -> (usize, bool) {
-        let mut backoff = Backoff::new(false);
+        let mut backoff = Backoff::NEW;
         Seat::with(|seat| {
             while let Some(front) = self.front(seat, Lines::claim) {
-                let (mut count, mut end) =
-                    front.look_ahead(u32::try_from(scan).unwrap_or(u32::MAX));
+                let (mut count, mut end) = front.look_ahead(clamp(scan as u64));
                 let wanted = want(count as usize).max(1);
                 if wanted < count as usize {
                     (count, end) = front.look_ahead(wanted as u32);
@@ -150,7 +170,7 @@ impl<T> Chain<T> {
                 if unsafe { front.take_to(count, &end, out) } {
                     return (count as usize, end.is_empty());
                 }
-                backoff.lost();
+                backoff = front.segment.lost_pop(backoff);
             }
             (0, true)
         })

@@ -1,85 +1,16 @@
-//! The producer's side: reserve cells, write, publish, and link a segment when they run out.
+//! The producer's calls: write into a reserved cell, and publish it within the capacity.
 
-use std::cell::Cell;
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::ptr;
 
 use super::cursor::Back;
-use super::pace::{Backoff, Pacer};
-use super::segment::{Header, Segment};
+use super::pace::{Backoff, Step};
+use super::pusher::{Attempt, Pusher};
+use super::segment::Segment;
 use super::word::Entry;
-use super::{Chain, ReaderSeat, UNBOUNDED, WriterSeat, with_seats};
-use crate::reclaim::line::{Line, Memo, Table};
-use crate::reclaim::roster::roster;
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{reached, tuned};
-
-/// The most cells reserved ahead of need. More saves read-modify-writes, and wastes more when
-/// another thread closes the segment.
-const LONGEST_RUN: u32 = tuned(128, 2) as u32;
-
-/// A thread reserves this fraction of what it has lately used, which bounds the waste however
-/// many threads share a segment.
-const RUN_FRACTION: u32 = tuned(8, 1) as u32;
-
-/// What a producer remembers about the segment that its line holds.
-pub(super) struct Writer {
-    /// Its reserved cells are `cell..end`. There are none unless the line holds a segment.
-    cell: Cell<u32>,
-    end: Cell<u32>,
-    /// Indices below this are known to be within the capacity.
-    limit: Cell<u32>,
-    /// Cells reserved, halved at each new segment that another thread linked.
-    appetite: Cell<u32>,
-    pacer: Pacer,
-}
-
-roster!(Table<Writer>);
-
-impl Memo for Writer {
-    const BLANK: Self = Self {
-        cell: Cell::new(0),
-        end: Cell::new(0),
-        limit: Cell::new(0),
-        appetite: Cell::new(0),
-        pacer: Pacer::new(),
-    };
-
-    fn forget(&self) {
-        self.leave_segment();
-        self.appetite.set(0);
-        self.pacer.forget();
-    }
-}
-
-impl Writer {
-    /// Must come with every change of what the line holds, or two threads could share a cell.
-    #[inline]
-    fn leave_segment(&self) {
-        self.cell.set(0);
-        self.end.set(0);
-        self.limit.set(0);
-    }
-
-    #[inline]
-    fn whet(&self, cells: u32) {
-        self.appetite.set((self.appetite.get() + cells).min(LONGEST_RUN * RUN_FRACTION));
-    }
-
-    /// How many of `wanted` cells this thread has, after reserving more if it had none.
-    #[inline]
-    fn reserve<T>(&self, segment: Segment<T>, wanted: u32) -> u32 {
-        if self.cell == self.end {
-            let share = self.appetite.get() / RUN_FRACTION;
-            // A whole number of batches, so that none is split.
-            let run = segment.reserve(wanted.max(share - share % wanted));
-            self.cell.set(run.start);
-            self.end.set(run.end);
-            self.whet(run.len() as u32);
-        }
-        wanted.min(self.end.get() - self.cell.get())
-    }
-}
+use super::writer::Writer;
+use super::{Chain, ReaderSeat, UNBOUNDED, clamp, with_seats};
+use crate::reclaim::line::Line;
+use crate::sync::Ordering::Relaxed;
 
 impl<T> Chain<T> {
     /// Hands the item back if the queue is full or sealed.
@@ -88,29 +19,33 @@ impl<T> Chain<T> {
         self.push_or(item, Self::push_slowly, Ok(()))
     }
 
-    /// Pushes `item` and gives `done` if that takes just one CAS. Otherwise it calls `slow`, and
-    /// tells it whether that CAS was lost.
+    /// Pushes `item` and gives `done` if that takes just one CAS. Otherwise it calls `slow`.
     ///
     /// Both paths begin with one write, so that the compiler can build a large item in its cell.
     #[inline(always)]
-    pub(super) fn push_or<R>(&self, item: T, slow: fn(&Self, T, bool) -> R, done: R) -> R {
+    pub(super) fn push_or<R>(&self, item: T, slow: fn(&Self, T, Backoff) -> R, done: R) -> R {
         let mut aside = MaybeUninit::uninit();
         let ready = self.ready_cell();
         // SAFETY: the cell is reserved. The item is either published, or moved on to `slow`.
         unsafe {
-            let place = ready.as_ref().map(|(_, back, cell)| back.segment.place(*cell));
+            let place = ready.as_ref().map(|(_, back, cell)| back.segment.place(*cell as usize));
             place.unwrap_or(aside.as_mut_ptr()).write_unaligned(item);
-            let mut lost = false;
+            let mut backoff = Backoff::NEW;
             if let Some((line, back, cell)) = ready {
                 let Err(found) = back.publish(cell, 1) else {
                     line.memo.cell.set(cell + 1);
                     return done;
                 };
                 aside.write(back.segment.read(cell));
-                lost = found != Entry::CLOSED;
+                backoff = Self::after_losing(back.segment, found);
             }
-            slow(self, aside.assume_init(), lost)
+            slow(self, aside.assume_init(), backoff)
         }
+    }
+
+    #[inline(always)]
+    fn after_losing(segment: Segment<T>, found: Entry) -> Backoff {
+        if found == Entry::CLOSED { Backoff::NEW } else { segment.lost_push(Backoff::NEW) }
     }
 
     /// This thread's line, a likely place within the capacity, and a cell that it has reserved.
@@ -127,10 +62,10 @@ impl<T> Chain<T> {
 
     #[cold]
     #[inline(never)]
-    fn push_slowly(&self, item: T, lost: bool) -> Result<(), T> {
+    fn push_slowly(&self, item: T, backoff: Backoff) -> Result<(), T> {
         let item = ManuallyDrop::new(item);
         // SAFETY: the item is not used again if it went in.
-        match unsafe { self.push_from(&*item, 1, lost) } {
+        match unsafe { self.push_from(&*item, 1, backoff) } {
             0 => Err(ManuallyDrop::into_inner(item)),
             _ => Ok(()),
         }
@@ -144,25 +79,56 @@ impl<T> Chain<T> {
         unsafe {
             items.set_len(0);
             let front = items.as_mut_ptr();
-            let pushed = self.push_from(front, len, false);
-            front.copy_from(front.add(pushed), len - pushed);
+            let pushed = self
+                .push_whole(front, len)
+                .unwrap_or_else(|backoff| self.push_from(front, len, backoff));
+            if pushed < len {
+                front.copy_from(front.add(pushed), len - pushed);
+            }
             items.set_len(len - pushed);
             pushed
         }
+    }
+
+    /// Pushes all `count` items if that takes just one CAS.
+    ///
+    /// # Safety
+    /// As `push_from`.
+    #[inline(always)]
+    unsafe fn push_whole(&self, items: *const T, count: usize) -> Result<usize, Backoff> {
+        let (line, back, cell) = self.ready_cell().ok_or(Backoff::NEW)?;
+        let most = (line.memo.end.get() - cell).min(line.memo.limit.get() - back.index());
+        if !(1..=most as usize).contains(&count) {
+            return Err(Backoff::NEW);
+        }
+        // SAFETY: the cells are reserved, and the rest is the caller's promise.
+        unsafe {
+            back.segment.write(cell, items, count as u32);
+            back.publish(cell, count as u32)
+                .map_err(|found| Self::after_losing(back.segment, found))?;
+        }
+        line.memo.cell.set(cell + count as u32);
+        Ok(count)
     }
 
     /// Copies items in until the queue is full, and returns how many.
     ///
     /// # Safety
     /// `items` is readable for `count`, and the caller gives up those that went in.
-    pub(super) unsafe fn push_from(&self, items: *const T, count: usize, lost: bool) -> usize {
+    #[inline(never)]
+    pub(super) unsafe fn push_from(
+        &self,
+        items: *const T,
+        count: usize,
+        backoff: Backoff,
+    ) -> usize {
         with_seats(|writer, reader| {
-            let mut pusher = Pusher::new(self, writer, lost);
+            let mut pusher = Pusher::new(self, writer, backoff);
             let mut pushed = 0;
             while pushed < count {
-                let wanted = u32::try_from(count - pushed).unwrap_or(u32::MAX);
+                let wanted = clamp((count - pushed) as u64);
                 let room = |line: &_, back: &_| match self.room(line, reader, back, wanted) {
-                    0 if pushed == 0 && self.stood_aside(line, back) => {
+                    0 if pushed == 0 && self.stood_aside(line, back, wanted) => {
                         self.room(line, reader, back, wanted)
                     }
                     room => room,
@@ -199,7 +165,7 @@ impl<T> Chain<T> {
                 }
             }
         }
-        self.push_slowly(item, false)
+        self.push_slowly(item, Backoff::NEW)
     }
 
     /// How many of `wanted` items fit at `back`. Zero means that the queue was full.
@@ -218,9 +184,11 @@ impl<T> Chain<T> {
 
     /// Paces a producer that found no room at `back`. True if it paused.
     #[cold]
-    fn stood_aside(&self, line: &Line<Writer>, back: &Back<T>) -> bool {
+    fn stood_aside(&self, line: &Line<Writer>, back: &Back<T>, wanted: u32) -> bool {
         let (pacer, position) = (&line.memo.pacer, back.position());
-        pacer.is_due(position) && pacer.caught_up(position, self.capacity, self.readers.is_home())
+        let step = if wanted > 1 { Step::Batch } else { Step::Single };
+        pacer.is_due(position)
+            && pacer.caught_up(position, clamp(self.capacity), step, self.readers.is_home())
     }
 
     /// Renews the line's limit if the head is in its own segment. Otherwise it returns zero.
@@ -232,203 +200,6 @@ impl<T> Chain<T> {
                 line.memo.limit.set(clamp(self.capacity.saturating_add(taken.into())));
                 line.memo.limit.get()
             }
-        }
-    }
-
-    /// The end of the queue, in the segment that `line` then holds. `None` before the first push.
-    #[inline]
-    pub(super) fn back(&self, line: &Line<Writer>) -> Option<Back<T>> {
-        // SAFETY: INV(pinned).
-        let mut segment = unsafe { Segment::new(line.held()) }.or_else(|| self.enter_tail(line))?;
-        loop {
-            let back = Back::find(segment);
-            let next = if back.is_closed() { segment.next() } else { ptr::null_mut() };
-            if next.is_null() {
-                return Some(back);
-            }
-            line.memo.appetite.set(line.memo.appetite.get() / 2);
-            segment = self.follow(line, segment, next)?;
-        }
-    }
-
-    #[cold]
-    fn follow(
-        &self,
-        line: &Line<Writer>,
-        closed: Segment<T>,
-        next: *mut Header<T>,
-    ) -> Option<Segment<T>> {
-        self.move_tail(closed, next);
-        self.enter_tail(line)
-    }
-
-    #[cold]
-    fn enter_tail(&self, line: &Line<Writer>) -> Option<Segment<T>> {
-        line.memo.leave_segment();
-        // SAFETY: INV(pinned) and INV(behind).
-        unsafe { Segment::new(line.protect(&self.tail)) }
-    }
-
-    /// Gives an unbounded queue its first segment, unless another thread does.
-    #[cold]
-    pub(super) fn start(&self) {
-        // ORDER(node): Acquire, from the Release below; carries the segment on to `tail`.
-        let mut first = self.head.load(Acquire);
-        if first.is_null() {
-            let ours = self.store.allocate();
-            // ORDER(node): Release, to the Acquire in `Line::protect`. On failure, as above.
-            first = match self.head.compare_exchange(first, ours.as_ptr(), Release, Acquire) {
-                Ok(_) => ours.as_ptr(),
-                Err(theirs) => {
-                    reached("lost the first segment");
-                    // SAFETY: nobody else has seen it.
-                    unsafe { ours.free() };
-                    theirs
-                }
-            };
-        }
-        // While `tail` is null nothing has been pushed, so `first` is still the head.
-        // ORDER(node): Release, to the Acquire in `Line::protect`.
-        let _ = self.tail.compare_exchange(ptr::null_mut(), first, Release, Relaxed);
-    }
-}
-
-#[inline(always)]
-fn clamp(limit: u64) -> u32 {
-    u32::try_from(limit).unwrap_or(u32::MAX)
-}
-
-pub(super) enum Attempt {
-    /// `count` items went in, from `position` on.
-    Pushed {
-        position: u64,
-        count: u32,
-    },
-    Full,
-    Sealed,
-    /// Nothing went in, and the allocator may have run: every line must be looked up again.
-    Again,
-}
-
-/// The state of a push that takes more than one CAS.
-pub(super) struct Pusher<'a, T> {
-    chain: &'a Chain<T>,
-    seat: WriterSeat,
-    backoff: Backoff,
-    /// An empty segment of our own. It is fetched before closing the old one, so that other
-    /// producers can use their cells meanwhile.
-    fresh: Option<Segment<T>>,
-}
-
-impl<'a, T> Pusher<'a, T> {
-    #[inline]
-    pub(super) fn new(chain: &'a Chain<T>, seat: WriterSeat, lost: bool) -> Self {
-        Self { chain, seat, backoff: Backoff::new(lost), fresh: None }
-    }
-
-    /// Tries to publish one run, of at most as many items as `room` allows at a given place.
-    ///
-    /// # Safety
-    /// `items` is readable for whatever `room` returns, and the caller gives up those that went
-    /// in. `room` runs no outside code.
-    #[inline]
-    pub(super) unsafe fn attempt(
-        &mut self,
-        items: *const T,
-        room: impl Fn(&Line<Writer>, &Back<T>) -> u32,
-    ) -> Attempt {
-        let line = self.chain.writers.claim(self.seat);
-        let Some(mut back) = self.chain.back(line) else {
-            self.chain.start();
-            return Attempt::Again;
-        };
-        let (segment, mut written) = (back.segment, 0);
-        loop {
-            let room = room(line, &back).min(segment.cells);
-            if room == 0 {
-                return Attempt::Full;
-            }
-            let count = if back.is_closed() { 0 } else { line.memo.reserve(segment, room) };
-            if count == 0 {
-                // SAFETY: the caller's promise.
-                return unsafe { self.link(line, &back, items, room) };
-            }
-            let first = line.memo.cell.get();
-            // SAFETY: the cells are reserved, and the rest is the caller's promise.
-            let published = unsafe {
-                let unwritten = count.saturating_sub(written);
-                segment.write(first + written, items.add(written as usize), unwritten);
-                back.publish(first, count)
-            };
-            if published.is_ok() {
-                line.memo.cell.set(first + count);
-                return Attempt::Pushed { position: back.position(), count };
-            }
-            written = written.max(count);
-            self.backoff.lost();
-            back = Back::find(segment);
-            if back.is_closed() {
-                reached("closed under a writer");
-                return Attempt::Again;
-            }
-        }
-    }
-
-    /// Closes the segment at `back`, and links one that holds up to `room` of the items.
-    #[cold]
-    unsafe fn link(
-        &mut self,
-        line: &Line<Writer>,
-        back: &Back<T>,
-        items: *const T,
-        room: u32,
-    ) -> Attempt {
-        if self.chain.is_sealed() {
-            return Attempt::Sealed;
-        }
-        let Some(fresh) = self.fresh else {
-            self.fresh = Some(self.fetch(line, back.segment));
-            return Attempt::Again;
-        };
-        if !back.close() {
-            return Attempt::Again;
-        }
-        let (position, count) = (back.position(), room.min(fresh.cells));
-        // SAFETY: the segment is ours, and the rest is the caller's promise.
-        unsafe { fresh.preload(position, items, count) };
-        // LINEARIZES: push.
-        if !back.segment.link_to(fresh.as_ptr()) {
-            reached("lost the link");
-            self.chain.notice_seal(back.segment.is_sealed());
-            return Attempt::Again;
-        }
-        self.fresh = None;
-        line.memo.whet(count);
-        self.chain.follow(line, back.segment, fresh.as_ptr());
-        Attempt::Pushed { position, count }
-    }
-
-    /// An empty segment to follow `last`. It gives up what `line` holds.
-    fn fetch(&self, line: &Line<Writer>, last: Segment<T>) -> Segment<T> {
-        let (chain, store) = (self.chain, &self.chain.store);
-        line.memo.leave_segment();
-        line.release();
-        let spare = || store.take_spare(chain.writers.claim(self.seat));
-        let swept = || {
-            // SAFETY: it retires nothing.
-            store.has_retired().then(|| unsafe { chain.sweep(None) }).and_then(|()| spare())
-        };
-        let backlog = chain.head.load(Relaxed) != last.as_ptr();
-        store.grow(backlog).or_else(spare).or_else(swept).unwrap_or_else(|| store.allocate())
-    }
-}
-
-impl<T> Drop for Pusher<'_, T> {
-    #[inline]
-    fn drop(&mut self) {
-        if self.fresh.is_some() {
-            // SAFETY: ours, and never linked. It may be pinned from its time as a spare.
-            unsafe { self.chain.sweep(self.fresh) };
         }
     }
 }

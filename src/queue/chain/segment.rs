@@ -89,6 +89,14 @@ impl<T> Header<T> {
     }
 }
 
+/// # Safety
+/// As `ptr::copy_nonoverlapping` of one item, except that neither side need be aligned.
+#[inline(always)]
+unsafe fn copy<T>(from: *const T, to: *mut T) {
+    // SAFETY: the caller's promise.
+    unsafe { to.cast::<u8>().copy_from_nonoverlapping(from.cast(), size_of::<T>()) }
+}
+
 /// A segment that its holder has pinned or owns.
 pub(super) struct Segment<T>(NonNull<Header<T>>);
 
@@ -138,10 +146,13 @@ impl<T> Segment<T> {
         let place = NonNull::new(unsafe { alloc::alloc(layout) });
         let place = place.unwrap_or_else(|| alloc::handle_alloc_error(layout));
         // SAFETY: just allocated with that layout.
-        unsafe { Self::build(place, cells) }
+        let segment = unsafe { Self::build(place, cells) };
+        // SAFETY: ours.
+        unsafe { segment.clear() };
+        segment
     }
 
-    /// Makes an empty segment in place.
+    /// Makes a segment in place, which must be cleared before use.
     ///
     /// # Safety
     /// `place` is unused memory that fits `layout(cells)`, and outlives the result.
@@ -164,11 +175,8 @@ impl<T> Segment<T> {
                 _after_hint: MaybeUninit::uninit(),
                 slots: [],
             });
-            for index in 0..=cells {
-                let slot = segment.slots().add(index as usize);
-                let entry = if index < cells { Entry::EMPTY } else { Entry::CLOSED };
-                (&raw mut (*slot).entry).write(AtomicU32::new(entry.0));
-                UnsafeCell::init_empty(&raw mut (*slot).cell);
+            for index in 0..=cells as usize {
+                UnsafeCell::init_empty(&raw mut (*segment.slots().add(index)).cell);
             }
         }
         segment
@@ -183,7 +191,7 @@ impl<T> Segment<T> {
         unsafe { alloc::dealloc(self.as_ptr().cast(), layout) }
     }
 
-    /// Makes a used segment empty again.
+    /// Makes a segment empty.
     ///
     /// # Safety
     /// The caller owns it.
@@ -191,10 +199,12 @@ impl<T> Segment<T> {
         self.alive.set(true);
         self.head.store(Head::START.0, Relaxed);
         self.next.store(ptr::null_mut(), Relaxed);
-        for index in 0..self.cells {
-            // SAFETY: in range.
-            unsafe { self.entry(index) }.store(Entry::EMPTY.0, Relaxed);
-        }
+        // SAFETY: in range, and nobody else looks at the entries. They may be uninitialized.
+        let set = |index, entry: Entry| unsafe {
+            (&raw mut (*self.slots().add(index)).entry).write(AtomicU32::new(entry.0));
+        };
+        (0..self.cells as usize).for_each(|index| set(index, Entry::EMPTY));
+        set(self.cells as usize, Entry::CLOSED);
     }
 
     /// Readies an empty segment for linking at position `base`, with `count` items in it.
@@ -246,7 +256,7 @@ impl<T> Segment<T> {
     #[inline(always)]
     pub(super) unsafe fn entry(&self, index: u32) -> &AtomicU32 {
         // SAFETY: the caller's promise.
-        unsafe { &self.slot(index).entry }
+        unsafe { &self.slot(index as usize).entry }
     }
 
     /// Copies `count` items into the cells from `first` on.
@@ -255,12 +265,21 @@ impl<T> Segment<T> {
     /// The caller reserved those cells and has not published them. `items` is readable.
     #[inline(always)]
     pub(super) unsafe fn write(self, first: u32, items: *const T, count: u32) {
-        for offset in 0..count {
+        for offset in 0..count as usize {
             // SAFETY: the caller's promise.
-            unsafe {
-                let (item, place) = (items.add(offset as usize), self.place(first + offset));
-                place.cast::<u8>().copy_from_nonoverlapping(item.cast(), size_of::<T>());
-            }
+            unsafe { copy(items.add(offset), self.place(first as usize + offset)) };
+        }
+    }
+
+    /// Moves `count` items to `out` from the cells from `first` on.
+    ///
+    /// # Safety
+    /// The cells are filled, and their items are the caller's. `out` is writable.
+    #[inline(always)]
+    pub(super) unsafe fn read_to(self, first: u32, out: *mut T, count: u32) {
+        for offset in 0..count as usize {
+            // SAFETY: the caller's promise.
+            unsafe { copy(self.item(first as usize + offset), out.add(offset)) };
         }
     }
 
@@ -269,7 +288,7 @@ impl<T> Segment<T> {
     /// # Safety
     /// The caller reserved the cell and has not published it.
     #[inline(always)]
-    pub(super) unsafe fn place(self, cell: u32) -> *mut T {
+    pub(super) unsafe fn place(self, cell: usize) -> *mut T {
         // SAFETY: the caller's promise. `Packed<T>` has the size of `T`.
         unsafe { self.slot(cell).cell.with_mut(|cell| cell.cast()) }
     }
@@ -279,7 +298,7 @@ impl<T> Segment<T> {
     /// # Safety
     /// The cell is filled, and its item is the caller's.
     #[inline(always)]
-    pub(super) unsafe fn item(self, cell: u32) -> *const T {
+    pub(super) unsafe fn item(self, cell: usize) -> *const T {
         // SAFETY: the caller's promise.
         unsafe { self.slot(cell).cell.with(|cell| cell.cast()) }
     }
@@ -291,15 +310,15 @@ impl<T> Segment<T> {
     #[inline(always)]
     pub(super) unsafe fn read(self, cell: u32) -> T {
         // SAFETY: the caller's promise.
-        unsafe { self.item(cell).read_unaligned() }
+        unsafe { self.item(cell as usize).read_unaligned() }
     }
 
     #[inline(always)]
-    unsafe fn slot(&self, index: u32) -> &Slot<T> {
+    unsafe fn slot(&self, index: usize) -> &Slot<T> {
         self.alive.check();
-        debug_assert!(index <= self.cells);
+        debug_assert!(index <= self.cells as usize);
         // SAFETY: the caller keeps `index` in range.
-        unsafe { &*self.slots().add(index as usize) }
+        unsafe { &*self.slots().add(index) }
     }
 
     #[inline(always)]

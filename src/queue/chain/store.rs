@@ -99,7 +99,10 @@ impl<T> Store<T> {
         let mut store = Self::new();
         (store.spares, store.cells) = (AtomicPtr::new(spares), AtomicU32::new(cells));
         (store.slab, store.slab_segments) = (Some(slab), segments);
-        Ok((store, carve(0)))
+        let first = carve(0);
+        // SAFETY: ours. The spares are cleared as they are taken.
+        unsafe { first.clear() };
+        Ok((store, first))
     }
 
     fn slab_layout(cells: u32, segments: u32) -> Option<Layout> {
