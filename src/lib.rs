@@ -23,4 +23,4 @@ pub use queue::{ArrayQueue, CapacityError, MsQueue, SegQueue, spsc};
 
 #[cfg(loom)]
 #[doc(hidden)]
-pub use sync::{allow_stale_loads, pair::ignore_tags, take_reached};
+pub use sync::{allow_stale_loads, pair::ignore_tags, take_reached, weaken_if};

@@ -3,6 +3,7 @@
 //! Run `cargo test` in this directory, where `.cargo/config.toml` switches loom on.
 
 pub mod script;
+pub mod weaken;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -27,7 +28,7 @@ pub struct Explored<O> {
 pub fn explore<O: Ord + Send + 'static>(
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
-    run(usize::MAX, model)
+    run(0, usize::MAX, model)
 }
 
 /// As [`explore`], for a model too long to try every mix of stale loads.
@@ -36,16 +37,25 @@ pub fn explore<O: Ord + Send + 'static>(
 pub fn explore_long<O: Ord + Send + 'static>(
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
+    explore_deeper(0, model)
+}
+
+/// As [`explore_long`], with `extra` more preemptions and stale loads, for a race that needs them.
+pub fn explore_deeper<O: Ord + Send + 'static>(
+    extra: usize,
+    model: impl Fn() -> O + Send + Sync + 'static,
+) -> Explored<O> {
     let bound = std::env::var("LOOM_MAX_STALE_LOADS").map(|n| n.parse().expect("a number"));
-    run(bound.unwrap_or(STALE_LOADS), model)
+    run(extra, bound.unwrap_or(STALE_LOADS) + extra, model)
 }
 
 fn run<O: Ord + Send + 'static>(
+    extra_preemptions: usize,
     stale_loads: usize,
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(PREEMPTIONS);
+    *builder.preemption_bound.get_or_insert(PREEMPTIONS) += extra_preemptions;
     builder.max_branches = 50_000;
     // Either limit would pass a model that it had cut short.
     (builder.max_duration, builder.max_permutations) = (None, None);
@@ -53,6 +63,7 @@ fn run<O: Ord + Send + 'static>(
     let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
     let seen = Arc::clone(&outcomes);
     latchless::take_reached();
+    weaken::install();
     builder.check(move || {
         latchless::allow_stale_loads(stale_loads);
         let outcome = model();

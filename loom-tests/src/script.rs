@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use latchless::{ArrayQueue, SegQueue};
 
-use crate::{Explored, Item, Ledger, explore_long, spawn_with};
+use crate::{Explored, Item, Ledger, explore_deeper, spawn_with};
 
 /// Items are numbered in the order that their calls are written.
 #[derive(Clone, Copy, Debug)]
@@ -91,12 +91,13 @@ pub struct Race {
     capacity: Option<usize>,
     scripts: Vec<Vec<Step>>,
     items: u32,
+    extra: usize,
 }
 
 impl Race {
     /// A `SegQueue`, on which the main thread first makes the calls in `before`.
     pub fn unbounded(before: &[Call]) -> Self {
-        Self { capacity: None, scripts: Vec::new(), items: 0 }.thread(before)
+        Self { capacity: None, scripts: Vec::new(), items: 0, extra: 0 }.thread(before)
     }
 
     /// The same for an `ArrayQueue`.
@@ -114,6 +115,11 @@ impl Race {
         self
     }
 
+    /// Allows one more preemption and one more stale load.
+    pub fn deeper(self) -> Self {
+        Self { extra: self.extra + 1, ..self }
+    }
+
     /// Checks every schedule, and what each leaves in the queue.
     #[track_caller]
     pub fn check(self) -> Checked {
@@ -125,7 +131,7 @@ impl Race {
     pub fn check_then(self, after: &[Call]) -> Checked {
         let race = self.thread(after);
         let (possible, certain) = (race.sequential(false), race.sequential(true));
-        let explored = explore_long(move || race.run());
+        let explored = explore_deeper(race.extra, move || race.run());
         let impossible: Vec<_> = explored.outcomes.difference(&possible).collect();
         assert!(impossible.is_empty(), "no order of the calls gives {impossible:?}");
         let missed: Vec<_> = certain.difference(&explored.outcomes).collect();

@@ -1,11 +1,12 @@
 //! `ArrayQueue`. Under loom its segments have two cells at capacity 1, and otherwise three.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use latchless::ArrayQueue;
 use latchless_loom_tests::script::Call::*;
 use latchless_loom_tests::script::Race;
-use latchless_loom_tests::{explore_long, spawn_with};
+use latchless_loom_tests::{Item, Ledger, explore_long, spawn_with};
 use loom::cell::Cell;
 
 #[test]
@@ -16,8 +17,9 @@ fn one_of_two_pushes_gets_the_last_place() {
 #[test]
 fn a_pop_makes_room() {
     Race::bounded(1, &[Push])
-        .thread(&[Push, Push])
         .thread(&[Pop, Pop])
+        .thread(&[Push, Push])
+        .deeper()
         .check()
         .reached("spare taken");
 }
@@ -59,11 +61,33 @@ fn a_batch_fills_the_room_that_a_batch_makes() {
 
 #[test]
 fn a_spare_that_is_used_and_returned_meanwhile_is_not_taken_twice() {
-    Race::bounded(1, &[Push, Pop, Push, Pop])
-        .thread(&[Push, Pop, Push, Pop, Push, Pop])
-        .thread(&[Push])
-        .check_then(&[Pop, Push, Pop, Push, Pop, Push, Pop, Push, Pop, Push, Pop, Push])
-        .reached("segment pinned");
+    fn pass((queue, ledger): &(ArrayQueue<Item>, Ledger), ids: Range<u32>) -> Vec<u32> {
+        let displaced = ids.flat_map(|id| [queue.pop(), queue.push(ledger.item(id)).err()]);
+        let mut seen: Vec<_> = displaced.flatten().map(Item::id).collect();
+        seen.extend(queue.pop().map(Item::id));
+        seen
+    }
+
+    explore_long(|| {
+        let shared = Arc::new((ArrayQueue::new(1), Ledger::default()));
+        pass(&shared, 0..2);
+        // It goes round all the segments in one go, wherever the main thread has stopped.
+        let lapper = spawn_with(&shared, |shared| {
+            let first = shared.0.pop().map(Item::id);
+            loom::stop_exploring();
+            let rest = pass(shared, 10..15);
+            loom::explore();
+            first.into_iter().chain(rest).collect::<Vec<_>>()
+        });
+        let refused = shared.0.push(shared.1.item(2)).err().map(Item::id);
+        let mut seen = lapper.join().unwrap();
+        loom::skip_branch();
+        seen.extend(refused.into_iter().chain(pass(&shared, 20..28)));
+        seen.sort();
+        seen
+    })
+    .saw_exactly([[2].into_iter().chain(10..15).chain(20..28).collect()])
+    .reached("segment pinned");
 }
 
 #[test]

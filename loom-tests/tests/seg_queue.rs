@@ -71,13 +71,14 @@ fn a_consumer_left_on_a_drained_segment_gives_no_false_none() {
 }
 
 #[test]
-fn the_tail_leaves_a_segment_before_it_is_freed() {
+fn the_tail_leaves_a_segment_before_it_is_retired() {
     Race::unbounded(&[Push, Push, Pop, Pop])
         .thread(&[Pop])
         .thread(&[Push])
         .thread(&[Push])
         .check_then(&[PopBatch(2)])
-        .reached("segment freed");
+        .reached("lost the link")
+        .reached("segment pinned");
 }
 
 #[test]
@@ -143,7 +144,7 @@ fn drop_takes_the_items_that_are_left() {
         .thread(&[Push, Pop])
         .thread(&[PushBatch(2)])
         .check_then(&[])
-        .reached("segment freed");
+        .reached("lost the link");
 }
 
 #[test]
@@ -204,5 +205,5 @@ fn a_queue_is_moved_and_drained_while_another_threads_line_names_it() {
         queue.into_iter().take(4).map(Item::id).collect::<Vec<_>>()
     })
     .saw_exactly([vec![0, 1, 2, 3]])
-    .reached("segment freed");
+    .reached("segment pinned");
 }

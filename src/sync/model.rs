@@ -10,7 +10,6 @@ use std::rc::Rc;
 use loom::thread::AccessError;
 
 pub(crate) use loom::sync::Arc as CheckedArc;
-pub(crate) use loom::sync::atomic::fence;
 
 pub(crate) struct UnsafeCell<T>(loom::cell::UnsafeCell<T>);
 

@@ -7,8 +7,11 @@
 //! **A bound on stale loads.** Each load that could see an old value doubles the schedules, and a
 //! queue call makes dozens. A long model may cap how many do so in one schedule, just as loom caps
 //! preemptions. There is no cap unless it asks.
+//!
+//! `scripts/weaken` can also have one ordering relaxed, to show that a model needs it.
 
 use std::cell::Cell;
+use std::panic::Location;
 use std::sync::atomic as plain;
 
 use loom::sync::atomic as inner;
@@ -18,6 +21,30 @@ use super::Ordering::{self, Acquire, Relaxed};
 std::thread_local! {
     /// All threads of a model share one real thread, and so this count.
     static STALE_LOADS: Cell<usize> = const { Cell::new(usize::MAX) };
+    static WEAKEN: Cell<Option<Choice>> = const { Cell::new(None) };
+}
+
+/// Is asked about each ordering: the call that it is in, and 1 if it is a CAS's second, or else 0.
+type Choice = fn(&'static Location<'static>, u32) -> bool;
+
+/// Relaxes the orderings that `chosen` picks, in the calling test's models.
+pub fn weaken_if(chosen: Choice) {
+    WEAKEN.set(Some(chosen));
+}
+
+#[track_caller]
+fn effective(order: Ordering, argument: u32) -> Ordering {
+    match WEAKEN.get() {
+        Some(chosen) if order != Relaxed && chosen(Location::caller(), argument) => Relaxed,
+        _ => order,
+    }
+}
+
+#[track_caller]
+pub(crate) fn fence(order: Ordering) {
+    if effective(order, 0) != Relaxed {
+        inner::fence(order);
+    }
 }
 
 /// Lets `count` more loads of the running schedule see a value that is not the newest.
@@ -48,6 +75,7 @@ macro_rules! modelled {
 
             #[track_caller]
             pub(crate) fn load(&self, order: Ordering) -> $value {
+                let order = effective(order, 0);
                 if STALE_LOADS.get() == 0 {
                     // A CAS that fails is a load of the newest value.
                     let unlike = $unlike(self.newest.load(Relaxed));
@@ -66,7 +94,7 @@ macro_rules! modelled {
 
             #[track_caller]
             pub(crate) fn store(&self, value: $value, order: Ordering) {
-                self.value.store(value, order);
+                self.value.store(value, effective(order, 0));
                 self.newest.store(value, Relaxed);
             }
 
@@ -78,6 +106,7 @@ macro_rules! modelled {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
+                let (success, failure) = (effective(success, 0), effective(failure, 1));
                 let result = self.value.compare_exchange(current, new, success, failure);
                 result.inspect(|_| self.newest.store(new, Relaxed))
             }
@@ -96,7 +125,7 @@ macro_rules! modelled {
             $(
                 #[track_caller]
                 pub(crate) fn $rmw(&self, value: $value, order: Ordering) -> $value {
-                    let old = self.value.$rmw(value, order);
+                    let old = self.value.$rmw(value, effective(order, 0));
                     self.newest.store(old, Relaxed);
                     self.newest.$rmw(value, Relaxed);
                     old

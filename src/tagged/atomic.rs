@@ -53,6 +53,7 @@ impl<T> AtomicTaggedPtr<T> {
     /// # Panics
     /// If `order` is `Release` or `AcqRel`.
     #[inline]
+    #[cfg_attr(loom, track_caller)]
     pub fn load(&self, order: Ordering) -> TaggedPtr<T> {
         unpack(self.pair.load(order))
     }
@@ -62,6 +63,7 @@ impl<T> AtomicTaggedPtr<T> {
     /// # Panics
     /// If `order` is `Acquire` or `AcqRel`.
     #[inline]
+    #[cfg_attr(loom, track_caller)]
     pub fn store(&self, value: TaggedPtr<T>, order: Ordering) {
         self.pair.store(pack(value), order);
     }
@@ -73,6 +75,7 @@ impl<T> AtomicTaggedPtr<T> {
     /// # Panics
     /// If `failure` is `Release` or `AcqRel`.
     #[inline]
+    #[cfg_attr(loom, track_caller)]
     pub fn compare_exchange(
         &self,
         current: TaggedPtr<T>,
@@ -87,6 +90,7 @@ impl<T> AtomicTaggedPtr<T> {
     /// As [`compare_exchange`](Self::compare_exchange), but it may fail though the values match.
     /// In a loop, that is faster on some CPUs.
     #[inline]
+    #[cfg_attr(loom, track_caller)]
     pub fn compare_exchange_weak(
         &self,
         current: TaggedPtr<T>,

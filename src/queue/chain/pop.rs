@@ -238,6 +238,7 @@ impl<T> Chain<T> {
         let moved = self.move_head(front.segment, next);
         line.protect(&self.head);
         if moved {
+            debug_assert!(self.tail.load(Relaxed) != front.segment.as_ptr(), "INV(behind)");
             // SAFETY: we moved `head` off it.
             unsafe { self.sweep(Some(front.segment)) };
         }

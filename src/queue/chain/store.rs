@@ -45,7 +45,7 @@ pub(super) struct Store<T> {
     retired: AtomicPtr<Header<T>>,
     /// Counts `spares`, roughly, unless there is a slab.
     spare_count: AtomicU32,
-    /// The length of a new segment. It is zero before the first, and never falls.
+    /// The length of a new segment. It is zero until the second, and never falls.
     cells: AtomicU32,
     /// The count of ended threads at the last sweep.
     departures: AtomicU32,
@@ -121,7 +121,7 @@ impl<T> Store<T> {
         let me = ptr::from_ref(self).addr();
         let devoted = || LAST_EXTENDED.try_with(|last| last.replace(me) == me).unwrap_or(false);
         (cells < MODEST_CELLS || backlog || devoted()).then(|| {
-            let longer = (cells * 2).clamp(Self::cells_in(FIRST_BYTES), Self::LONGEST);
+            let longer = (cells.max(Self::cells_in(FIRST_BYTES)) * 2).min(Self::LONGEST);
             let _ = self.cells.compare_exchange(cells, longer, Relaxed, Relaxed);
             Segment::allocate(longer)
         })
