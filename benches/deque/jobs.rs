@@ -36,9 +36,8 @@ pub trait Deque: Send {
 /// Implements [`Deque`] for a wrapper of a `Worker` with crossbeam's calls.
 #[macro_export]
 macro_rules! crossbeam_like {
-    ($(#[$doc:meta])* $name:ident, $krate:ident, $new:ident) => {
-        $(#[$doc])*
-        pub struct $name<T>($krate::Worker<T>);
+    ($name:ident, $krate:ident, $new:ident) => {
+        struct $name<T>($krate::Worker<T>);
 
         impl<T: $crate::workloads::item::Item> $crate::jobs::Deque for $name<T> {
             type Item = T;
