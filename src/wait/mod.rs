@@ -113,8 +113,8 @@ impl WaitList {
     /// Picks the longest waiter for a hand-over. It is woken when the claim is dropped.
     ///
     /// This runs no waker, and is meant to be called under the lock that guards what is handed
-    /// over. The waiter calls [`Waiter::set_key`] and [`Waiter::leave`] under the same lock, and the
-    /// claim is dropped after unlocking.
+    /// over. The waiter calls [`Waiter::set_key`] under the same lock, and takes the lock again after
+    /// [`Waiter::leave`] to see what it was given. The claim is dropped after unlocking.
     pub fn claim(&self) -> Option<Claim<'_>> {
         self.call(|state| !state.is_called())
     }

@@ -7,7 +7,7 @@ use super::slot::Released;
 use super::{Deadline, Hold, WaitList, spin};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::park::Parker;
-use crate::sync::{Arc, reached};
+use crate::sync::{CheckedArc, reached};
 
 /// Which look at the condition an attempt is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,9 +77,9 @@ impl WaitList {
     }
 }
 
-impl<S> Waiter<Arc<S>> {
+impl<S> Waiter<CheckedArc<S>> {
     /// As [`WaitList::enlist`], for a future or stream that cannot borrow the list.
-    pub fn enlist_in(shared: Arc<S>, list: impl FnOnce(&S) -> &WaitList) -> Self {
+    pub fn enlist_in(shared: CheckedArc<S>, list: impl FnOnce(&S) -> &WaitList) -> Self {
         let list = list(&shared);
         Self { list: list.into(), hold: Some(list.join()), _owner: shared }
     }
