@@ -18,6 +18,8 @@ pub mod deque;
 
 pub mod channel;
 
+pub mod object_pool;
+
 pub use deque::{Injector, Steal, Stealer, Worker};
 pub use queue::{ArrayQueue, CapacityError, MsQueue, SegQueue, spsc};
 
