@@ -29,11 +29,11 @@
 //!
 //! Lock-free: a thread goes round again only because another one linked a node or moved an end.
 
+use std::fmt;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::{fmt, ptr};
 
 use crate::reclaim::nodes::{Node, Nodes, back_off};
 use crate::reclaim::scheme::{End, Link};
@@ -103,7 +103,9 @@ impl<T, R: Reclaim> MsQueue<T, R> {
         R::guarded(|guard| {
             let node = self.nodes.take(guard);
             // SAFETY: the node is ours until it is linked, and `value` is not used again.
-            unsafe { (*node).value.with_mut(|slot| ptr::copy(&*value, slot.cast::<T>(), 1)) };
+            unsafe {
+                (*node).value.with_mut(|slot| slot.cast::<T>().copy_from_nonoverlapping(&*value, 1))
+            };
             self.append(guard, node);
         });
     }
@@ -142,6 +144,8 @@ impl<T, R: Reclaim> MsQueue<T, R> {
                 if next.is_null() {
                     return None;
                 }
+                // The value travels from its producer's cache while the CAS runs.
+                Node::prefetch(next.ptr());
                 // LINEARIZES: a pop that finds an item.
                 // ORDER(end): Release, to the Acquire in `protect`; passes on the node.
                 if self.head.swing(head, next.ptr(), Release) {
@@ -155,12 +159,9 @@ impl<T, R: Reclaim> MsQueue<T, R> {
 
         // The 1996 paper copies the value before the CAS, and discards the copy if it loses. That
         // read can race with the node's reuse, so here only the winner reads, under its claims.
-        // SAFETY: INV(winner) gives us both claims, and `push` filled `first` before linking it.
-        unsafe {
-            let value = (*first).value.with_mut(|slot| slot.cast::<T>().read());
-            self.nodes.release(dummy, first);
-            Some(value)
-        }
+        let _claims = Claims { nodes: &self.nodes, dummy, first };
+        // SAFETY: INV(winner) gives us the value, and `push` wrote it before linking the node.
+        Some(unsafe { (*first).value.with_mut(|slot| slot.cast::<T>().read()) })
     }
 
     /// Whether the queue was empty at some instant during the call.
@@ -195,7 +196,8 @@ impl<T, R: Reclaim> MsQueue<T, R> {
             // SAFETY: `node` is protected.
             let next = unsafe { self.nodes.link(node.ptr()) }.get(Acquire);
             // Under `Tagged` the node may be in another life by now, so look again.
-            if !next.is_null() || root.get(Relaxed) == node {
+            let may_be_reused = R::Link::<Node<T, R>>::VERSIONED;
+            if !may_be_reused || !next.is_null() || root.get(Relaxed) == node {
                 return (node, next);
             }
         }
@@ -255,6 +257,22 @@ impl<T, R: Reclaim> MsQueue<T, R> {
                 dummy = first;
             }
         }
+    }
+}
+
+/// What a pop has won. It is given up only once the value is in the pop's result, which spares a
+/// large value a second copy.
+struct Claims<'a, T, R: Reclaim> {
+    nodes: &'a Nodes<T, R>,
+    dummy: *mut Node<T, R>,
+    first: *mut Node<T, R>,
+}
+
+impl<T, R: Reclaim> Drop for Claims<'_, T, R> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: INV(winner) gave the pop both claims, and it has kept INV(unreachable).
+        unsafe { self.nodes.release(self.dummy, self.first) }
     }
 }
 

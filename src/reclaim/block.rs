@@ -9,7 +9,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
 
-use crate::sync::{Alive, AtomicPtr, AtomicUsize};
+use crate::sync::{Alive, AtomicPtr, AtomicUsize, free};
 
 /// Has its own cache line, because consumers write it while producers write the nodes.
 #[repr(align(64))]
@@ -65,7 +65,7 @@ impl Drop for Block {
     fn drop(&mut self) {
         self.alive.set(false);
         // SAFETY: `new` allocated the block with this layout.
-        unsafe { alloc::dealloc(self.as_ptr().cast(), self.layout) }
+        unsafe { free(self.as_ptr().cast(), self.layout) }
     }
 }
 

@@ -12,14 +12,14 @@
 //!
 //! Lock-free: a CAS fails only because another thread took a node.
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::block::{Block, Header, allocate};
 use super::scheme::{End, Link, Reclaim, Spares};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, CachePadded, UnsafeCell, pause, reached, tuned};
+use crate::sync::{AtomicPtr, CachePadded, UnsafeCell, free, pause, prefetch, reached, tuned};
 use crate::tagged::TaggedPtr;
 
 /// The size of the starter row. More puts off the first block; less makes a new queue cheaper.
@@ -30,6 +30,9 @@ const GROWN_BYTES: usize = 128 << 10;
 
 /// Room left at the end of a block, so that an allocator can fit its own header before the next.
 const ALLOCATOR_BYTES: usize = 32;
+
+/// How much of a node a pop asks for early. Past this, the CPU's own prefetcher has caught on.
+const PREFETCH_BYTES: usize = 1 << 10;
 
 /// Spins after a lost CAS. Longer lets the winner keep its cache lines for a run of calls;
 /// shorter delays the loser less.
@@ -47,6 +50,17 @@ pub(crate) struct Node<T, R: Reclaim> {
     pub(crate) value: UnsafeCell<MaybeUninit<T>>,
 }
 
+impl<T, R: Reclaim> Node<T, R> {
+    /// Starts to fetch the front of a node that may be neither protected nor claimed.
+    #[inline(always)]
+    pub(crate) fn prefetch(node: *mut Self) {
+        let last = size_of::<Self>().min(PREFETCH_BYTES) - 1;
+        for offset in (0..last).step_by(64).chain([last]) {
+            prefetch(node.wrapping_byte_add(offset));
+        }
+    }
+}
+
 /// One structure's supply of nodes.
 pub(crate) struct Nodes<T, R: Reclaim> {
     /// The next node to hand out, or null if the last row is used up.
@@ -58,8 +72,10 @@ pub(crate) struct Nodes<T, R: Reclaim> {
 impl<T, R: Reclaim> Nodes<T, R> {
     const NODE_BYTES: usize = size_of::<Node<T, R>>();
     const STARTER_NODES: usize = STARTER_BYTES / Self::NODE_BYTES + 1;
+    /// A hazard on a starter node names the start of its span. If some block is there, that only
+    /// holds the block back, but loom could not replay it, so there the row has a span to itself.
     const STARTER: Layout =
-        layout(Self::STARTER_NODES * Self::NODE_BYTES, align_of::<Node<T, R>>());
+        layout(Self::STARTER_NODES * Self::NODE_BYTES, tuned(align_of::<Node<T, R>>(), Self::SPAN));
 
     /// Where a block's first node is.
     const FIRST: usize = size_of::<Header>().next_multiple_of(align_of::<Node<T, R>>());
@@ -269,7 +285,7 @@ impl<T, R: Reclaim> Drop for Nodes<T, R> {
             drop(unsafe { Block::from_raw(block) });
         }
         // SAFETY: `new` allocated the row with this layout.
-        unsafe { alloc::dealloc(self.starter.cast(), Self::STARTER) };
+        unsafe { free(self.starter.cast(), Self::STARTER) };
         R::collect(&self.spares);
     }
 }

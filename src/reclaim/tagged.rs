@@ -39,6 +39,8 @@ impl Reclaim for Tagged {}
 // SAFETY: INV(typed) and INV(versioned).
 unsafe impl Scheme for Tagged {
     const BLOCK_BYTES: usize = 4 << 10;
+    /// Changing blocks takes two wide CASes, and this makes them rarer for large items.
+    const BLOCK_NODES: usize = 12;
 
     type Link<N> = AtomicTaggedPtr<N>;
     type Guard = ();

@@ -5,6 +5,7 @@
 
 mod immortal;
 mod lock;
+mod memory;
 #[cfg(loom)]
 mod model;
 #[cfg(loom)]
@@ -22,6 +23,7 @@ pub use {model::*, model_atomic::*};
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use immortal::immortal;
 pub(crate) use lock::{Mutex, MutexGuard};
+pub(crate) use memory::{free, prefetch};
 pub(crate) use std::sync::atomic::Ordering;
 pub(crate) use std::sync::{Arc, Weak};
 
