@@ -7,11 +7,22 @@ use std::ptr::NonNull;
 
 use crate::queue::CapacityError;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{AtomicBool, AtomicUsize, CachePadded, UnsafeCell, tuned};
+use crate::sync::{AtomicBool, AtomicUsize, CachePadded, UnsafeCell, prefetch, tuned};
 
 /// Bytes of slots beyond the capacity. They keep the producer of a full ring off the cache lines
 /// that the consumer is reading.
 const SLACK_BYTES: usize = tuned(256, 0);
+
+/// How much of a new ring is written to, so that its pushes take no page faults. More would make
+/// a huge ring slow to create, and commit memory that it may never use.
+const TOUCHED_BYTES: usize = 16 << 20;
+
+/// The smallest page size in common use.
+const PAGE_BYTES: usize = 4 << 10;
+
+/// How far ahead a push asks for memory. Further hides a longer miss, but is wasted more often
+/// past the end of a small ring.
+const AHEAD_BYTES: usize = 128;
 
 /// Where both counts begin: close to wrapping, so that every test and model crosses that point.
 pub(super) const START: usize = usize::MAX - 1;
@@ -52,6 +63,11 @@ impl<T> Buffer<T> {
         let memory = NonNull::new(unsafe { alloc::alloc(layout) });
         let memory = memory.ok_or(CapacityError::OutOfMemory)?;
 
+        for offset in (0..layout.size().min(TOUCHED_BYTES)).step_by(PAGE_BYTES) {
+            // SAFETY: the byte is inside the new allocation.
+            unsafe { memory.add(offset).write_volatile(0) };
+        }
+
         let count = || CachePadded::new(AtomicUsize::new(START));
         let (front, abandoned) = (AtomicUsize::new(0), AtomicBool::new(false));
         let counts = memory.cast();
@@ -83,6 +99,14 @@ impl<T> Buffer<T> {
     pub(super) unsafe fn slot(&self, index: usize) -> &Slot<T> {
         // SAFETY: the caller's promise.
         unsafe { self.first.add(index).as_ref() }
+    }
+
+    /// Starts to fetch the slots that follow `index`. Small items miss too seldom to repay that.
+    #[inline(always)]
+    pub(super) fn look_ahead(&self, index: usize) {
+        if size_of::<T>() > 16 {
+            prefetch(self.first.as_ptr().wrapping_add(index + 1).wrapping_byte_add(AHEAD_BYTES));
+        }
     }
 
     /// Lends `len` slots from `index` on to `copy`, with their offset in the run and their number.

@@ -1,7 +1,8 @@
 //! A wait-free ring for one producer and one consumer.
 //!
-//! It allocates once, when it is made. After that every push and pop finishes in a fixed number
-//! of steps, with no read-modify-write, which suits an audio callback or any other deadline.
+//! It allocates once, when it is made, and touches its pages then (the first 16 MiB of them). After
+//! that every push and pop finishes in a fixed number of steps, with no read-modify-write, which
+//! suits an audio callback or any other deadline.
 //!
 //! # Examples
 //! ```

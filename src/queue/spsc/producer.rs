@@ -55,6 +55,7 @@ impl<T> Producer<T> {
         let index = self.cursor.index;
         // SAFETY: the slot is ours (INV(run)).
         unsafe { self.buffer.slot(index).with_mut(|slot| slot.cast::<T>().write(value)) };
+        self.buffer.look_ahead(index);
         self.cursor.index = index + 1;
         self.publish();
         Ok(())
