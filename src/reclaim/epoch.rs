@@ -17,7 +17,7 @@ use super::block::Block;
 use super::roster::{Record, Seat, roster};
 use super::scheme::{Reclaim, Scheme};
 use super::spare::{self, Spare};
-use crate::sync::Ordering::{AcqRel, Acquire};
+use crate::sync::Ordering::{Acquire, Release};
 use crate::sync::{AtomicPtr, global, immortal};
 
 /// Reclaims by epochs, with crossbeam-epoch. It is the default.
@@ -118,7 +118,7 @@ fn collector() -> &'static Collector {
     if collector.is_null() {
         let ours = Box::into_raw(Box::new(Collector::new()));
         // ORDER(collector): Release if ours wins, and Acquire if another did.
-        let winner = installed.compare_exchange(collector, ours, AcqRel, Acquire).err();
+        let winner = installed.compare_exchange(collector, ours, Release, Acquire).err();
         match winner {
             // SAFETY: nobody else has seen ours.
             Some(_) => drop(unsafe { Box::from_raw(ours) }),
