@@ -28,8 +28,9 @@ const STARTER_BYTES: usize = tuned(512, 0);
 /// The most that a block grows to for the sake of a scheme's `BLOCK_NODES`.
 const GROWN_BYTES: usize = 128 << 10;
 
-/// Room left at the end of a block, so that an allocator can fit its own header before the next.
-const ALLOCATOR_BYTES: usize = 32;
+/// A block ends this far short of a cache line, so that an allocator's header fills the line and the
+/// next block can follow at once. glibc skips a whole span rather than leave a sliver between them.
+const ALLOCATOR_BYTES: usize = 16;
 
 /// How much of a node a pop asks for early. Past this, the CPU's own prefetcher has caught on.
 const PREFETCH_BYTES: usize = 1 << 10;
@@ -88,7 +89,10 @@ impl<T, R: Reclaim> Nodes<T, R> {
     };
     const BLOCK_NODES: usize =
         tuned((Self::SPAN - Self::FIRST - ALLOCATOR_BYTES) / Self::NODE_BYTES, 2);
-    const BLOCK: Layout = layout(Self::FIRST + Self::BLOCK_NODES * Self::NODE_BYTES, Self::SPAN);
+    const BLOCK: Layout = {
+        let used = Self::FIRST + Self::BLOCK_NODES * Self::NODE_BYTES + ALLOCATOR_BYTES;
+        layout(used.next_multiple_of(align_of::<Header>()) - ALLOCATOR_BYTES, Self::SPAN)
+    };
 
     /// Makes a supply, and hands out its first node. That one never has a value, or a claim for it.
     pub(crate) fn new() -> (Self, *mut Node<T, R>) {
