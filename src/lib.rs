@@ -20,6 +20,8 @@ pub mod channel;
 
 pub mod object_pool;
 
+pub mod thread_pool;
+
 pub use deque::{Injector, Steal, Stealer, Worker};
 pub use queue::{ArrayQueue, CapacityError, MsQueue, SegQueue, spsc};
 

@@ -14,6 +14,8 @@ pub(crate) mod pair;
 pub(crate) mod park;
 #[cfg(not(loom))]
 mod real;
+pub(crate) mod statistic;
+pub(crate) mod thread;
 
 #[cfg(not(loom))]
 pub(crate) use real::*;
@@ -25,7 +27,7 @@ pub(crate) use immortal::immortal;
 pub(crate) use lock::{Mutex, MutexGuard};
 pub(crate) use memory::{free, prefetch};
 pub(crate) use std::sync::atomic::Ordering;
-pub(crate) use std::sync::{Arc, Weak};
+pub(crate) use std::sync::{Arc, OnceLock, Weak};
 
 /// A size that is `shipped` in a normal build and `modelled` under loom, where a handful of calls
 /// must be enough to reach every boundary.
