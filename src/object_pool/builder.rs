@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::ObjectPool;
 use super::store::Store;
+use super::{Apart, ObjectPool};
 use crate::sync::CheckedArc;
 
 pub(super) type Make<T> = Box<dyn Fn() -> T + Send + Sync>;
@@ -25,15 +25,15 @@ pub(super) type Reset<T> = Box<dyn Fn(&mut T) + Send + Sync>;
 /// ```
 #[must_use = "call `build` to get the pool"]
 pub struct Builder<T> {
-    pub(super) make: Make<T>,
-    pub(super) reset: Option<Reset<T>>,
-    pub(super) prefill: usize,
-    pub(super) max_live: Option<usize>,
-    pub(super) max_idle: Option<usize>,
+    make: Make<Apart<T>>,
+    reset: Option<Reset<Apart<T>>>,
+    prefill: usize,
+    max_live: Option<usize>,
+    max_idle: Option<usize>,
 }
 
 impl<T> Builder<T> {
-    pub(super) fn new(make: Make<T>) -> Self {
+    pub(super) fn new(make: Make<Apart<T>>) -> Self {
         Self { make, reset: None, prefill: 0, max_live: None, max_idle: None }
     }
 
@@ -42,7 +42,7 @@ impl<T> Builder<T> {
     ///
     /// If `reset` panics, the object is dropped and its place under `max_live` is freed.
     pub fn reset(mut self, reset: impl Fn(&mut T) + Send + Sync + 'static) -> Self {
-        self.reset = Some(Box::new(reset));
+        self.reset = Some(Box::new(move |object| reset(&mut object.0)));
         self
     }
 
@@ -84,7 +84,9 @@ impl<T> Builder<T> {
                 assert!(prefill <= limit, "prefill({prefill}) is more than {name}({limit})");
             }
         }
-        ObjectPool { store: CheckedArc::new(Store::new(self)) }
+        let store = Store::new(self.make, self.reset, self.max_live, self.max_idle);
+        store.prefill(prefill);
+        ObjectPool { store: CheckedArc::new(store) }
     }
 }
 

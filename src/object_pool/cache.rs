@@ -11,7 +11,7 @@
 
 use std::{array, ptr};
 
-use super::depot::Magazine;
+use super::depot::{Magazine, Spares};
 use super::tenant::{self, NOBODY, Tenant};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::{AtomicPtr, AtomicU64, AtomicUsize, UnsafeCell, reached, tuned};
@@ -19,9 +19,6 @@ use crate::sync::{AtomicPtr, AtomicU64, AtomicUsize, UnsafeCell, reached, tuned}
 /// The most objects in a cache. More make trips to the depot rarer, and hide more from other
 /// threads. The public docs state this number.
 pub(super) const CAPACITY: usize = tuned(64, 2);
-
-/// Empty magazines kept at hand. Each saves a CAS on one trip to the depot.
-const SPARES: usize = tuned(4, 1);
 
 /// Aligned so that two threads' caches never share a cache line.
 #[repr(C, align(128))]
@@ -32,7 +29,7 @@ pub(super) struct Cache<T> {
     /// At most `CAPACITY`.
     limit: usize,
     objects: [AtomicPtr<T>; CAPACITY],
-    spares: UnsafeCell<[Option<Magazine<T>>; SPARES]>,
+    spares: UnsafeCell<Spares<T>>,
     seat: &'static Tenant,
 }
 
@@ -44,7 +41,7 @@ impl<T> Cache<T> {
             len: AtomicUsize::new(0),
             limit: limit.min(CAPACITY),
             objects: array::from_fn(|_| AtomicPtr::new(ptr::null_mut())),
-            spares: UnsafeCell::new(array::from_fn(|_| None)),
+            spares: UnsafeCell::new(Spares::new()),
             seat,
         }
     }
@@ -157,20 +154,17 @@ impl<T> Mine<'_, T> {
         to.extend(self.0.objects[kept..len].iter().map(take));
     }
 
-    fn with_spares<R>(&self, f: impl FnOnce(&mut [Option<Magazine<T>>]) -> R) -> R {
+    fn with_spares<R>(&self, f: impl FnOnce(&mut Spares<T>) -> R) -> R {
         // SAFETY: INV(owner).
         self.0.spares.with_mut(|spares| f(unsafe { &mut *spares }))
     }
 
     pub(super) fn take_spare(&self) -> Option<Magazine<T>> {
-        self.with_spares(|spares| spares.iter_mut().find_map(Option::take))
+        self.with_spares(Spares::take)
     }
 
-    /// Keeps an empty magazine, or gives it back.
-    pub(super) fn keep_spare(&self, magazine: Magazine<T>) -> Option<Magazine<T>> {
-        self.with_spares(|spares| match spares.iter_mut().find(|spare| spare.is_none()) {
-            Some(place) => place.replace(magazine),
-            None => Some(magazine),
-        })
+    /// Keeps an empty magazine, or gives it back if there are `limit` already.
+    pub(super) fn keep_spare(&self, magazine: Magazine<T>, limit: usize) -> Option<Magazine<T>> {
+        self.with_spares(|spares| spares.keep(magazine, limit))
     }
 }

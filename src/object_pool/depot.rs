@@ -5,7 +5,7 @@
 //! magazines. A loaded magazine records how many objects lie in it and below it, so that a stack
 //! knows its size, and keeps to a limit, without a counter.
 //!
-//! INV(owned): a magazine is on one stack, or belongs to one [`Magazine`] value.
+//! INV(owned): a magazine is on one stack, or belongs to one [`Magazine`] or [`Spares`].
 //! INV(alive): magazines are freed only with the depot, so a stale top is still readable.
 //! INV(tagged): every change to a top raises its tag, so an equal top has not changed.
 //!
@@ -38,6 +38,34 @@ impl<T> Magazine<T> {
     pub(super) fn with<R>(&mut self, f: impl FnOnce(&mut Vec<Box<T>>) -> R) -> R {
         // SAFETY: INV(owned).
         self.node().objects.with_mut(|objects| f(unsafe { &mut *objects }))
+    }
+}
+
+/// Empty magazines that one thread keeps at hand. They too must go back to their depot.
+pub(super) struct Spares<T> {
+    top: *mut Node<T>,
+    len: usize,
+}
+
+impl<T> Spares<T> {
+    pub(super) fn new() -> Self {
+        Self { top: ptr::null_mut(), len: 0 }
+    }
+
+    pub(super) fn take(&mut self) -> Option<Magazine<T>> {
+        let magazine = Magazine(NonNull::new(self.top)?);
+        (self.top, self.len) = (magazine.node().below.load(Relaxed), self.len - 1);
+        Some(magazine)
+    }
+
+    /// Gives the magazine back if there are `limit` already.
+    pub(super) fn keep(&mut self, magazine: Magazine<T>, limit: usize) -> Option<Magazine<T>> {
+        if self.len >= limit {
+            return Some(magazine);
+        }
+        magazine.node().below.store(self.top, Relaxed);
+        (self.top, self.len) = (magazine.0.as_ptr(), self.len + 1);
+        None
     }
 }
 

@@ -6,8 +6,8 @@ use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr;
 
-use super::ObjectPool;
 use super::store::Store;
+use super::{Apart, ObjectPool};
 
 /// An object on loan from an [`ObjectPool`]. Dropping it, on any thread, returns the object.
 ///
@@ -41,8 +41,8 @@ use super::store::Store;
 /// ```
 #[must_use = "dropping the guard returns the object at once"]
 pub struct Pooled<'a, T> {
-    object: ManuallyDrop<Box<T>>,
-    store: &'a Store<T>,
+    object: ManuallyDrop<Box<Apart<T>>>,
+    store: &'a Store<Apart<T>>,
 }
 
 // SAFETY: `&self` gives only `&T`.
@@ -52,7 +52,7 @@ impl<T: RefUnwindSafe> RefUnwindSafe for Pooled<'_, T> {}
 
 impl<'a, T> Pooled<'a, T> {
     #[inline(always)]
-    pub(super) fn new(object: Box<T>, store: &'a Store<T>) -> Self {
+    pub(super) fn new(object: Box<Apart<T>>, store: &'a Store<Apart<T>>) -> Self {
         Self { object: ManuallyDrop::new(object), store }
     }
 
@@ -71,7 +71,7 @@ impl<'a, T> Pooled<'a, T> {
         // SAFETY: the guard is forgotten.
         let object = unsafe { ManuallyDrop::take(&mut this.object) };
         this.store.write_off();
-        *object
+        object.0
     }
 }
 
@@ -94,7 +94,7 @@ impl<T> Drop for Pooled<'_, T> {
 /// ```
 #[must_use = "dropping the guard returns the object at once"]
 pub struct OwnedPooled<T> {
-    object: ManuallyDrop<Box<T>>,
+    object: ManuallyDrop<Box<Apart<T>>>,
     pool: ObjectPool<T>,
 }
 
@@ -103,7 +103,7 @@ unsafe impl<T: Sync> Sync for OwnedPooled<T> {}
 
 impl<T> OwnedPooled<T> {
     #[inline(always)]
-    pub(super) fn new(object: Box<T>, pool: &ObjectPool<T>) -> Self {
+    pub(super) fn new(object: Box<Apart<T>>, pool: &ObjectPool<T>) -> Self {
         Self { object: ManuallyDrop::new(object), pool: pool.clone() }
     }
 
@@ -132,14 +132,14 @@ macro_rules! stands_for_its_object {
 
             #[inline(always)]
             fn deref(&self) -> &T {
-                &self.object
+                &self.object.0
             }
         }
 
         impl<T> DerefMut for $name<$($life,)? T> {
             #[inline(always)]
             fn deref_mut(&mut self) -> &mut T {
-                &mut self.object
+                &mut self.object.0
             }
         }
 

@@ -75,8 +75,12 @@ use crate::wait::{Deadline, Waiter};
 /// latchless::object_pool::ObjectPool::builder(|| 0).reset(move |byte| *byte = *seed);
 /// ```
 pub struct ObjectPool<T> {
-    store: CheckedArc<Store<T>>,
+    store: CheckedArc<Store<Apart<T>>>,
 }
+
+/// An object on cache lines of its own. Neighbours on the heap are often with different threads.
+#[repr(align(64))]
+struct Apart<T>(T);
 
 // A panic in `make`, `reset` or a drop leaves the pool whole.
 impl<T> UnwindSafe for ObjectPool<T> {}
@@ -90,7 +94,7 @@ impl<T> ObjectPool<T> {
 
     /// Starts a pool with further settings. [`Builder`] has an example.
     pub fn builder(make: impl Fn() -> T + Send + Sync + 'static) -> Builder<T> {
-        Builder::new(Box::new(make))
+        Builder::new(Box::new(move || Apart(make())))
     }
 
     /// Takes an idle object, or makes one. While `max_live` objects are out, it sleeps.
@@ -188,7 +192,7 @@ impl<T> ObjectPool<T> {
     }
 
     #[inline(always)]
-    fn take(&self) -> Box<T> {
+    fn take(&self) -> Box<Apart<T>> {
         self.store.take(|cap| cap.wait(Deadline::NEVER)).expect("there is no deadline")
     }
 

@@ -5,9 +5,13 @@
 //!
 //! Lock-free, but for sleeping: a CAS fails only because another permit was taken or given up.
 
-use crate::sync::AtomicUsize;
-use crate::sync::Ordering::{AcqRel, Acquire, Release};
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::{AtomicUsize, pause};
 use crate::wait::{Check, WaitList};
+
+/// Spin-loop hints after a lost race, a microsecond or two in which the winner has the count and the
+/// depot to itself. More give more throughput, and more delay to the one call.
+const STAND_ASIDE: u32 = 96;
 
 pub(super) struct Permits {
     pub(super) most: usize,
@@ -37,11 +41,13 @@ impl Permits {
         while out < self.most {
             // LINEARIZES: get, in a capped pool, with a permit from the count.
             // ORDER(permit): Acquire, from the Release in `Permit::drop`; carries the shelving.
-            // ORDER(snapshot): Release, and Acquire on failure, as above.
-            match self.out.compare_exchange_weak(out, out + 1, AcqRel, Acquire) {
+            // ORDER(snapshot): Release, to the Acquires in this function.
+            match self.out.compare_exchange(out, out + 1, AcqRel, Relaxed) {
                 Ok(_) => return Some(Permit(Some(self))),
-                Err(now) => out = now,
+                Err(_) => pause(STAND_ASIDE),
             }
+            // ORDER(snapshot): as above.
+            out = self.out.load(Acquire);
         }
         None
     }

@@ -14,6 +14,7 @@
 
 use std::{iter, mem};
 
+use super::Stats;
 use super::builder::{Make, Reset};
 use super::cache::{CAPACITY, Cache, Mine};
 use super::cap::{Cap, Grant, WIDTH};
@@ -21,12 +22,15 @@ use super::depot::{Depot, Magazine};
 use super::directory::Directory;
 use super::permits::Permit;
 use super::tenant::{self, Tenant};
-use super::{Builder, Stats};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicUsize, CachePadded, reached, tuned};
 
 /// Shelves in a pool without limits. More keep threads apart; each costs a miss one more load.
 const SHELVES: usize = tuned(8, 2);
+
+/// The objects that a thread's empty magazines have room for. More spare it a CAS on longer runs
+/// of returns, and keep magazines from other threads.
+const SPARE_ROOM: usize = tuned(128, 1);
 
 /// Prefilled objects that get a magazine each, so that the first thread does not take them all.
 const SINGLES: usize = tuned(64, 1);
@@ -41,6 +45,8 @@ pub(super) struct Store<T> {
     cache_limit: usize,
     batch: usize,
     shelf_limit: usize,
+    /// The most empty magazines in one cache.
+    spare_limit: usize,
     counts: CachePadded<Counts>,
 }
 
@@ -59,36 +65,39 @@ unsafe impl<T: Send> Send for Store<T> {}
 unsafe impl<T: Send> Sync for Store<T> {}
 
 impl<T> Store<T> {
-    #[track_caller]
-    pub(super) fn new(settings: Builder<T>) -> Self {
-        let Builder { make, reset, prefill, max_live, max_idle } = settings;
+    pub(super) fn new(
+        make: Make<T>,
+        reset: Option<Reset<T>>,
+        max_live: Option<usize>,
+        max_idle: Option<usize>,
+    ) -> Self {
         // A cache gets at most half of `max_idle`, so that a thread which only returns objects has
         // room to pass them on.
         let near = max_idle.map_or(usize::MAX, |max_idle| max_idle / 2);
         let near = near.min(if max_live.is_some() { WIDTH } else { CAPACITY });
         let cache_limit = if max_live.is_some() { 0 } else { near };
-        let store = Self {
+        let batch = (cache_limit / 2).max(1);
+        Self {
             caches: Directory::new(),
             depot: Depot::new(if max_live.or(max_idle).is_some() { 1 } else { SHELVES }),
             make,
             reset,
             cap: max_live.map(|most| Box::new(Cap::new(most, near))),
             cache_limit,
-            batch: (cache_limit / 2).max(1),
+            batch,
+            spare_limit: SPARE_ROOM / batch,
             shelf_limit: max_idle.map_or(usize::MAX, |max_idle| max_idle - near),
             counts: CachePadded::new(Counts {
                 created: AtomicUsize::new(0),
                 gone: AtomicUsize::new(0),
                 salvaged_at: AtomicUsize::new(tenant::departures()),
             }),
-        };
-        store.prefill(prefill);
-        store
+        }
     }
 
     /// This may pass `shelf_limit`, by no more than the one cache that is empty now can hold.
     #[track_caller]
-    fn prefill(&self, count: usize) {
+    pub(super) fn prefill(&self, count: usize) {
         let mut objects = Vec::new();
         assert!(objects.try_reserve_exact(count).is_ok(), "prefill({count}) cannot fit in memory");
         objects.extend((0..count).map(|_| self.make()));
@@ -283,7 +292,7 @@ impl<T> Store<T> {
     }
 
     fn put_empty(&self, mine: &Mine<'_, T>, magazine: Magazine<T>) {
-        if let Some(magazine) = mine.keep_spare(magazine) {
+        if let Some(magazine) = mine.keep_spare(magazine, self.spare_limit) {
             self.depot.put_empty(mine.home(), magazine);
         }
     }

@@ -38,13 +38,13 @@ fn a_burst_is_given_back_by_shrink_and_the_rest_by_drop() {
     const BURST: isize = 200_000;
     alone(|| {
         cycle(&ObjectPool::new(|| 0), 1);
-        // Bytes for each idle object beyond its own 8, and bytes for each that `shrink` keeps.
+        // Bytes for each idle object beyond its own cache line, and bytes for each that `shrink` keeps.
         for (builder, (idle, kept)) in kinds().into_iter().zip([(10, 2), (10, 2), (48, 40)]) {
             let meter = Meter::start();
             let pool = builder.build();
             assert!(meter.bytes() < 3072, "{}", meter.bytes());
             cycle(&pool, BURST as usize);
-            assert!(meter.bytes() < BURST * (8 + idle) + 4096, "{}", meter.bytes());
+            assert!(meter.bytes() < BURST * (64 + idle) + 4096, "{}", meter.bytes());
             pool.shrink();
             assert!(meter.bytes() < BURST * kept + 4096, "{}", meter.bytes());
             drop(pool);
