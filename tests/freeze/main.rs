@@ -15,5 +15,6 @@ mod controls;
 mod deque;
 mod history;
 mod injector;
+mod object_pool;
 mod queues;
 mod script;
