@@ -81,8 +81,9 @@ impl<T> Cache<T> {
             return;
         }
         let objects = self.objects.each_ref().map(|entry| entry.load(Relaxed));
-        // ORDER(salvage): Release, to the Acquire in `claim`. loom cannot see it: without it the
-        // loads above could read a claimant's later stores, which is load buffering.
+        // ORDER(salvage): Release, to the Acquire in `claim`.
+        // UNSEEN: without it the loads above could read a claimant's later stores, which is load
+        // buffering, and loom has none.
         if self.owner.compare_exchange(owner, NOBODY, Release, Relaxed).is_ok() {
             reached("salvaged");
             // SAFETY: nobody has written since the owner left (INV(owner), INV(stocked)).
