@@ -144,6 +144,11 @@ impl<W> Family<W> {
     ///
     /// Exits with 1 if one of our subjects failed, and with 2 on a bad command line.
     pub fn main(self) {
+        self.main_in("ns");
+    }
+
+    /// As [`Family::main`], for figures in another unit.
+    pub fn main_in(self, unit: &'static str) {
         let options = Options::from_command_line();
         if options.back_off {
             team::back_off();
@@ -171,7 +176,7 @@ impl<W> Family<W> {
             })
             .filter(|job| !job.subjects.is_empty())
             .collect();
-        process::exit(run(self.title, &names, &jobs, &self.targets, &options));
+        process::exit(run((self.title, unit), &names, &jobs, &self.targets, &options));
     }
 }
 
@@ -181,7 +186,7 @@ pub(crate) fn is_ours(name: &str) -> bool {
 }
 
 fn run(
-    title: &str,
+    (title, unit): (&str, &str),
     names: &[&str],
     jobs: &[rounds::Job<'_>],
     targets: &[Target],
@@ -213,7 +218,7 @@ fn run(
         }
         results.push(result);
     }
-    report::print(title, names, &results, targets, options);
+    report::print(title, unit, names, &results, targets, options);
     let mut failures = results.iter().flat_map(|result| &result.failures);
     i32::from(failures.any(|&(subject, _)| is_ours(names[subject])))
 }

@@ -28,6 +28,7 @@
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 pub mod batch;
+pub mod burst;
 pub mod delay;
 mod family;
 mod hop;

@@ -9,6 +9,7 @@ use crate::workloads::team::cores;
 
 pub(crate) fn print(
     title: &str,
+    unit: &str,
     names: &[&str],
     results: &[Measured],
     targets: &[Target],
@@ -31,7 +32,7 @@ pub(crate) fn print(
     }
     println!("\n");
     report.switches();
-    report.figures();
+    report.figures(unit);
     report.failures();
     report.targets();
 }
@@ -89,11 +90,11 @@ impl<'a> Report<'a> {
         Self { names, results, subjects, comparisons }
     }
 
-    fn figures(&self) {
+    fn figures(&self, unit: &str) {
         // Neighbouring targets that differ only in their rows share a column.
         let columns: Vec<_> =
             self.comparisons.chunk_by(|a, b| (a.ours, &a.rivals) == (b.ours, &b.rivals)).collect();
-        let mut header = vec!["ns".to_owned(), "hop".to_owned()];
+        let mut header = vec![unit.to_owned(), "hop".to_owned()];
         header.extend(self.subjects.iter().map(|&subject| self.names[subject].to_owned()));
         header.extend(columns.iter().map(|column| {
             let comparison = &column[0];

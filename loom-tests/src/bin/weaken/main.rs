@@ -1,6 +1,7 @@
 //! Relaxes each ordering in `src/` in turn, and expects a model to fail. `scripts/weaken` runs it.
 //!
-//! Arguments: the text that a source file's path must contain, then the models' test programs.
+//! Arguments: texts, one of which a source file's path must contain, with commas between;
+//! then the models' test programs.
 
 mod source;
 
@@ -128,7 +129,8 @@ fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let mut sources = Source::all(&root.join("src"));
     sources.retain(|source| {
-        source.path.strip_prefix(root).unwrap().to_string_lossy().contains(filter)
+        let path = source.path.strip_prefix(root).unwrap().to_string_lossy();
+        filter.split(',').any(|part| path.contains(part))
     });
     if sources.is_empty() {
         eprintln!("error: no path under src/ contains {filter:?}");

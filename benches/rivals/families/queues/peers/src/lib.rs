@@ -9,9 +9,9 @@ use adapters::*;
 use harness::delay::{self, Pace};
 use harness::workloads::mutex::{CappedMutexQueue, MutexQueue};
 use harness::workloads::spec::Spec;
-use harness::{Subject, batch, queue_subject};
+use harness::{Subject, batch, burst, queue_subject};
 
-/// The rivals of `SegQueue`.
+/// The rivals of `SegQueue`, crossbeam's and the mutex queue first.
 #[inline(never)]
 pub fn unbounded() -> Vec<Subject<Spec>> {
     vec![
@@ -50,6 +50,15 @@ pub fn delays() -> Subject<Pace> {
         None => delay::run::<CrossbeamSeg<u64>>(pace, items),
         Some(_) => delay::run::<CrossbeamArray<u64>>(pace, items),
     })
+}
+
+/// The queues whose memory is compared.
+#[inline(never)]
+pub fn bursts() -> Vec<Subject<burst::Heap>> {
+    vec![
+        Subject::new("crossbeam", burst::run::<CrossbeamSeg<u64>>),
+        Subject::new("std mutex", burst::run::<MutexQueue<u64>>),
+    ]
 }
 
 /// The rival of `spsc::ring`.
