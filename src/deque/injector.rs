@@ -185,7 +185,7 @@ impl<T> Injector<T> {
                 let position = back.wrapping_add(count);
                 let most = (goal - count).min(buffer.run_from(position));
                 // SAFETY: INV(room), for `most` adjacent slots, and it sees no more than that.
-                match unsafe { self.queue.pop_some(|n| n, most, buffer.vacant(position, most)) } {
+                match unsafe { self.queue.pop_some(most, buffer.vacant(position, most)) } {
                     0 => break,
                     taken => count += taken,
                 }

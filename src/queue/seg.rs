@@ -92,21 +92,15 @@ impl<T> SegQueue<T> {
         self.0.pop_batch(out, max)
     }
 
-    /// Looks at up to `scan` items, moves the first `want(seen)` of them to `out` in one step, and
-    /// returns how many. Zero means that the queue was empty. It may see fewer than are queued.
+    /// Moves up to `max` items to `out` in one step, and returns how many. Zero means that the
+    /// queue was empty. It may take fewer than are queued.
     ///
     /// # Safety
-    /// `scan` is not zero, and `out` is writable for what `want` returns, which is taken to be
-    /// within `1..=seen`. `want` uses no queue and does not allocate.
+    /// `max` is not zero, and `out` is writable for that many.
     #[inline]
-    pub(crate) unsafe fn pop_some(
-        &self,
-        want: impl FnMut(usize) -> usize,
-        scan: usize,
-        out: *mut T,
-    ) -> usize {
+    pub(crate) unsafe fn pop_some(&self, max: usize, out: *mut T) -> usize {
         // SAFETY: the caller's promise.
-        unsafe { self.0.take_some(want, scan, out) }.0
+        unsafe { self.0.take_some(max, out) }.0
     }
 
     /// As [`push`](Self::push), and cheaper, since the queue is not shared.

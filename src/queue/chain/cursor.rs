@@ -206,31 +206,25 @@ impl<T> Front<T> {
         unsafe { self.read() }
     }
 
-    /// Passes up to `limit` items without taking them. Returns how many, and where that ends.
-    #[inline]
-    pub(super) fn look_ahead(&self, limit: u32) -> (u32, Self) {
-        self.walk(limit, |_, _, _| ())
-    }
-
-    /// Takes every item up to `end` in one step, unless another thread moves the head first.
+    /// Moves up to `max` items to `out` in one step, unless another thread moves the head first.
+    /// Returns how many, and whether the entry after them was seen empty.
     ///
     /// # Safety
-    /// `(count, end)` came from `look_ahead`, and `out` is writable for `count` items.
+    /// `out` is writable for `max` items.
     #[inline]
-    pub(super) unsafe fn take_to(&self, count: u32, end: &Self, out: *mut T) -> bool {
+    pub(super) unsafe fn take_up_to(&self, max: u32, out: *mut T) -> Option<(usize, bool)> {
+        let (count, end) = self.walk(max, |_, _, _| ());
         // LINEARIZES: each pop of a batch, in order.
-        let won = self.move_head(end.head).is_ok();
-        if won {
-            // SAFETY: the CAS made the items ours (INV(once)), and a run never changes.
-            self.walk(count, |before, first, len| unsafe {
-                self.segment.read_to(first, out.add(before as usize), len);
-            });
-        }
-        won
+        self.move_head(end.head).ok()?;
+        // SAFETY: the CAS made the items ours (INV(once)), and a run never changes.
+        self.walk(count, |before, first, len| unsafe {
+            self.segment.read_to(first, out.add(before as usize), len);
+        });
+        Some((count as usize, end.is_empty()))
     }
 
-    /// Passes up to `limit` items. For each run, `visit` gets the count so far, the first cell and the
-    /// length.
+    /// Passes up to `limit` items, and returns how many and where that ends. For each run, `visit`
+    /// gets the count so far, the first cell and the length.
     #[inline(always)]
     fn walk(&self, limit: u32, mut visit: impl FnMut(u32, u32, u32)) -> (u32, Self) {
         let (mut count, mut at) = (0, Self { ..*self });
@@ -239,8 +233,15 @@ impl<T> Front<T> {
             visit(count, at.cell(), step);
             count += step;
             at.head = at.head.after(step, at.entry);
-            if count < limit {
+            while count < limit {
                 at = Self::at(at.segment, at.head);
+                // Single items get a loop of their own, in which no load waits for the last.
+                if at.entry.len() != 1 {
+                    break;
+                }
+                visit(count, at.entry.first(), 1);
+                count += 1;
+                at.head = at.head.after_single();
             }
         }
         (count, at)

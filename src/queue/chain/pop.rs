@@ -102,15 +102,15 @@ impl<T> Chain<T> {
         if let Some((line, front)) = self.cached_front() {
             let room = max.min(out.capacity() - out.len());
             if front.has_item() && room != 0 {
-                let (count, end) = front.look_ahead(clamp(room as u64));
                 // SAFETY: there is room for that many, and the new length covers those written.
                 unsafe {
-                    if front.take_to(count, &end, out.as_mut_ptr().add(out.len())) {
-                        popped = count as usize;
-                        out.set_len(out.len() + popped);
-                        if popped == max || end.is_empty() {
-                            return popped;
+                    let place = out.as_mut_ptr().add(out.len());
+                    if let Some((count, drained)) = front.take_up_to(clamp(room as u64), place) {
+                        out.set_len(out.len() + count);
+                        if count == max || drained {
+                            return count;
                         }
+                        popped = count;
                     }
                 }
             } else if front.is_empty() && !self.stood_back(line, &front, Step::Batch) {
@@ -134,7 +134,7 @@ impl<T> Chain<T> {
             let spare = out.spare_capacity_mut();
             let (room, place) = (spare.len().min(max - popped), spare.as_mut_ptr().cast());
             // SAFETY: there is room for that many, and the new length covers those written.
-            let (count, drained) = unsafe { self.take_some(|seen| seen, room, place) };
+            let (count, drained) = unsafe { self.take_some(room, place) };
             // SAFETY: as above.
             unsafe { out.set_len(out.len() + count) };
             popped += count;
@@ -145,32 +145,21 @@ impl<T> Chain<T> {
         popped
     }
 
-    /// Looks at up to `scan` items of one segment, and moves the first `want(seen)` to `out` in one
-    /// step. Returns how many, and whether the queue then had no more.
+    /// Moves up to `max` items of one segment to `out` in one step. Returns how many, and whether
+    /// the queue then had no more.
     ///
     /// # Safety
-    /// `scan` is not zero, and `out` is writable for what `want` returns, which is taken to be
-    /// within `1..=seen`. `want` uses no queue and does not allocate.
+    /// `max` is not zero, and `out` is writable for that many.
     #[inline]
-    pub(crate) unsafe fn take_some(
-        &self,
-        mut want: impl FnMut(usize) -> usize,
-        scan: usize,
-        out: *mut T,
-    ) -> (usize, bool) {
+    pub(crate) unsafe fn take_some(&self, max: usize, out: *mut T) -> (usize, bool) {
         let mut backoff = Backoff::NEW;
         Seat::with(|seat| {
             while let Some(front) = self.front(seat, Lines::claim) {
-                let (mut count, mut end) = front.look_ahead(clamp(scan as u64));
-                let wanted = want(count as usize).max(1);
-                if wanted < count as usize {
-                    (count, end) = front.look_ahead(wanted as u32);
-                }
                 // SAFETY: the caller's promise.
-                if unsafe { front.take_to(count, &end, out) } {
-                    return (count as usize, end.is_empty());
+                match unsafe { front.take_up_to(clamp(max as u64), out) } {
+                    Some(taken) => return taken,
+                    None => backoff = front.segment.lost_pop(backoff),
                 }
-                backoff = front.segment.lost_pop(backoff);
             }
             (0, true)
         })

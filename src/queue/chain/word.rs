@@ -71,6 +71,12 @@ impl Head {
         }
     }
 
+    /// The head once its run, of one item, has gone.
+    #[inline(always)]
+    pub(super) fn after_single(self) -> Self {
+        Self(self.0 + (1 << HALF))
+    }
+
     /// The same place, with its item promised to a `force_push`.
     #[inline(always)]
     pub(super) fn marked(self) -> Self {
