@@ -7,6 +7,7 @@ use latchless::SegQueue;
 use latchless_loom_tests::script::Call::*;
 use latchless_loom_tests::script::Race;
 use latchless_loom_tests::{Item, Ledger, explore_long, spawn_with};
+use loom::cell::Cell;
 
 #[test]
 fn racing_first_pushes_share_one_first_segment() {
@@ -15,6 +16,35 @@ fn racing_first_pushes_share_one_first_segment() {
         .thread(&[Push])
         .check()
         .reached("lost the first segment");
+}
+
+#[test]
+fn the_first_segment_is_passed_on_by_a_thread_that_did_not_make_it() {
+    Race::unbounded(&[]).thread(&[Push]).thread(&[Push]).thread(&[Len]).check_then(&[]);
+}
+
+#[test]
+fn a_new_segment_is_passed_on_by_the_consumer_that_moves_the_head() {
+    Race::unbounded(&[Push, Push, Pop, Pop])
+        .thread(&[Push])
+        .thread(&[IsEmpty])
+        .thread(&[Pop])
+        .check_then(&[]);
+}
+
+#[test]
+fn len_happens_after_the_pushes_that_it_counts() {
+    explore_long(|| {
+        let shared = Arc::new((SegQueue::from_iter([()]), Cell::new(0)));
+        let producer = spawn_with(&shared, |(queue, guarded)| {
+            guarded.set(1);
+            queue.push(());
+        });
+        let seen = (shared.0.len() == 2).then(|| shared.1.get());
+        producer.join().unwrap();
+        seen
+    })
+    .saw_exactly([None, Some(1)]);
 }
 
 #[test]

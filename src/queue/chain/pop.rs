@@ -247,6 +247,7 @@ impl<T> Chain<T> {
         while let Some(segment) = self.held_or_head(line) {
             let position = segment.base() + u64::from(segment.taken());
             // A drained segment's own head stays behind when the queue's moves on.
+            // UNSEEN: it needs only its place in the `SeqCst` order, which loom does not model.
             if self.head.load(SeqCst) == segment.as_ptr() {
                 return position;
             }

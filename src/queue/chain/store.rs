@@ -179,6 +179,7 @@ impl<T> Store<T> {
         if self.has_retired() {
             // ORDER(list): Acquire, from the Release in `push`; carries the links, and the
             // unlinking that the scan must follow.
+            // UNSEEN: the scan's fence acquires too, but ThreadSanitizer does not know that.
             list = self.retired.swap(ptr::null_mut(), Acquire);
         }
         if let Some(newest) = newest {

@@ -117,21 +117,17 @@ impl<T> Chain<T> {
     /// Gives an unbounded queue its first segment, unless another thread does.
     #[cold]
     pub(super) fn start(&self) {
-        // ORDER(node): Acquire, from the Release below; carries the segment on to `tail`.
-        let mut first = self.head.load(Acquire);
-        if first.is_null() {
-            let ours = self.store.allocate();
-            // ORDER(node): Release, to the Acquire in `Line::protect`. On failure, as above.
-            first = match self.head.compare_exchange(first, ours.as_ptr(), Release, Acquire) {
-                Ok(_) => ours.as_ptr(),
-                Err(theirs) => {
-                    reached("lost the first segment");
-                    // SAFETY: nobody else has seen it.
-                    unsafe { ours.free() };
-                    theirs
-                }
-            };
+        if self.head.load(Relaxed).is_null() {
+            let (none, ours) = (ptr::null_mut(), self.store.allocate());
+            // ORDER(node): Release, to the Acquire below and in `Line::protect`.
+            if self.head.compare_exchange(none, ours.as_ptr(), Release, Relaxed).is_err() {
+                reached("lost the first segment");
+                // SAFETY: nobody else has seen it.
+                unsafe { ours.free() };
+            }
         }
+        // ORDER(node): Acquire, from the Release above; carries the segment on to `tail`.
+        let first = self.head.load(Acquire);
         // While `tail` is null nothing has been pushed, so `first` is still the head.
         // ORDER(node): Release, to the Acquire in `Line::protect`.
         let _ = self.tail.compare_exchange(ptr::null_mut(), first, Release, Relaxed);

@@ -41,7 +41,8 @@ impl Chart<'_> {
             .build_cartesian_2d(0..names.len() - 1, y_range)?;
         let unscale = |value: f64| if self.logarithmic { 10f64.powf(value) } else { value };
         plot.configure_mesh()
-            .max_light_lines(0)
+            .max_light_lines(1)
+            .light_line_style(TRANSPARENT)
             .label_style(("sans-serif", 14))
             .x_labels(names.len())
             .y_labels(y_labels)

@@ -62,10 +62,11 @@ fn lines<'a>(
 fn charts(docs: &Path) -> Result<()> {
     let figures = |family: &str| Table::figures(&docs.join(format!("results/{family}.md")));
     let file = |name: &str| docs.join(format!("charts/{name}.svg"));
+    let cores = std::thread::available_parallelism()?;
     let queues = ["latchless", "crossbeam", "std mutex"];
 
     Chart {
-        title: "SegQueue: throughput of 8-byte items",
+        title: &format!("SegQueue: throughput of 8-byte items on {cores} cores"),
         x_axis: "threads, half of them producers",
         y_axis: "million items a second",
         logarithmic: false,

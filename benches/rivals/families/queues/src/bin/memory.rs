@@ -14,7 +14,11 @@ use std::sync::LazyLock;
 static HEAP: Counting = Counting;
 
 fn main() {
-    static METER: LazyLock<Meter> = LazyLock::new(Meter::start);
+    static METER: LazyLock<Meter> = LazyLock::new(|| {
+        // A meter starts only once it has seen the allocator at work.
+        drop(std::hint::black_box(Box::new(0)));
+        Meter::start()
+    });
     let mut subjects = vec![Subject::new("latchless", burst::run::<Seg<u64>>)];
     subjects.extend(queue_peers::bursts());
     Family {
