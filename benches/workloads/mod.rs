@@ -2,6 +2,7 @@
 //!
 //! Nothing here names `latchless`, so the rivals' copies need no rebuild when it changes.
 
+pub mod channel;
 pub mod item;
 pub mod mutex;
 pub mod queue;
