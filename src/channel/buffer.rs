@@ -17,6 +17,7 @@ use super::audience::Audience;
 use super::error::{
     RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
 };
+use super::linger::{poll_until, wait};
 use crate::queue::chain::Chain;
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{CachePadded, fence};
@@ -83,13 +84,13 @@ impl<T> Buffer<T> {
     #[cold]
     pub(super) fn send(&self, message: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
         let mut unsent = Some(message);
-        let closed = self.senders.wait(deadline, |check| self.attempt_send(&mut unsent, check));
+        let closed = wait(&self.senders, deadline, |check| self.attempt_send(&mut unsent, check));
         unsent.map_or(Ok(()), |message| Err(SendTimeoutError::new(message, closed.is_some())))
     }
 
     /// For a caller whose `take` found nothing.
     pub(super) fn recv(&self, deadline: Deadline) -> Result<T, RecvTimeoutError> {
-        match self.receivers.takers.wait(deadline, |check| self.attempt_recv(check)) {
+        match wait(&self.receivers.takers, deadline, |check| self.attempt_recv(check)) {
             Some(Ok(message)) => Ok(message),
             Some(Err(RecvError)) => Err(RecvTimeoutError::Disconnected),
             None => Err(RecvTimeoutError::Timeout),
@@ -104,7 +105,7 @@ impl<T> Buffer<T> {
         waker: &Waker,
     ) -> Poll<()> {
         let enlist = || self.senders.enlist();
-        Waiter::poll_until(place, waker, enlist, |check| self.attempt_send(unsent, check))
+        poll_until(place, waker, enlist, |check| self.attempt_send(unsent, check))
     }
 
     /// `None` means that the channel is full.
@@ -138,8 +139,8 @@ impl<T> Buffer<T> {
             false => self.queue.is_sealed().then_some(Err(SendError(()))),
         };
         let watch = || self.queue.watch_room();
-        let wait = |check| attempt(check, watch, &mut once);
-        self.senders.wait(Deadline::NEVER, wait).expect("it has no deadline")
+        let attempt = |check| attempt(check, watch, &mut once);
+        wait(&self.senders, Deadline::NEVER, attempt).expect("it has no deadline")
     }
 
     /// Appends up to `max` of the messages that are there now, and returns how many.

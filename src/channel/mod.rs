@@ -37,6 +37,7 @@ mod buffer;
 mod error;
 mod future;
 mod iter;
+mod linger;
 mod receiver;
 mod rendezvous;
 mod sender;

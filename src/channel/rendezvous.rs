@@ -16,10 +16,11 @@ use std::task::{Poll, Waker};
 
 use super::Finally;
 use super::audience::Audience;
-use super::error::{RecvTimeoutError, SendTimeoutError, TryRecvError, TrySendError};
+use super::error::{RecvError, RecvTimeoutError, SendTimeoutError, TryRecvError, TrySendError};
+use super::linger::{await_call, spin_briefly};
 use super::trays::Trays;
 use crate::sync::{Mutex, MutexGuard};
-use crate::wait::{Deadline, WaitList, Waiter, spin};
+use crate::wait::{Check, Deadline, WaitList, Waiter};
 
 pub(super) struct Rendezvous<T> {
     desk: Mutex<Desk<T>>,
@@ -103,6 +104,12 @@ impl<T> Rendezvous<T> {
         })
     }
 
+    /// One look by a future. Only the final check takes the lock when no sender waits.
+    pub(super) fn attempt_recv(&self, check: Check) -> Option<Result<T, RecvError>> {
+        let worth_the_lock = check == Check::Final || self.senders.has_waiters();
+        worth_the_lock.then(|| TryRecvError::settled(self.try_recv())).flatten()
+    }
+
     pub(super) fn send(&self, message: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
         let mut unsent = Some(message);
         let closed =
@@ -119,6 +126,9 @@ impl<T> Rendezvous<T> {
     ) -> Poll<()> {
         if ticket.is_none() {
             *ticket = self.offer(unsent);
+            if let Some(waiter) = ticket.as_mut().map(Ticket::waiter) {
+                spin_briefly(|| waiter.is_called().then_some(()));
+            }
         }
         if ticket.as_mut().is_some_and(|ticket| ticket.waiter().poll(waker).is_pending()) {
             return Poll::Pending;
@@ -170,10 +180,7 @@ impl<'a, T> Ticket<'a, T> {
 
     /// Waits to be called, or for the deadline, and then redeems the ticket.
     fn wait(mut self, content: &mut Option<T>, deadline: Deadline) -> bool {
-        let waiter = self.waiter();
-        if !deadline.has_passed() && spin(|| waiter.is_called().then_some(())).is_none() {
-            waiter.sleep(deadline);
-        }
+        await_call(self.waiter(), deadline);
         self.redeem(content)
     }
 

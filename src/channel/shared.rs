@@ -2,7 +2,7 @@
 
 use super::audience::Audience;
 use super::buffer::Buffer;
-use super::error::{RecvError, TryRecvError};
+use super::error::RecvError;
 use super::rendezvous::Rendezvous;
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::{AcqRel, Relaxed};
@@ -70,7 +70,7 @@ impl<T> Shared<T> {
     pub(super) fn attempt_recv(&self, check: Check) -> Option<Result<T, RecvError>> {
         match &self.flavor {
             Flavor::Buffer(buffer) => buffer.attempt_recv(check),
-            Flavor::Rendezvous(rendezvous) => TryRecvError::settled(rendezvous.try_recv()),
+            Flavor::Rendezvous(rendezvous) => rendezvous.attempt_recv(check),
         }
     }
 

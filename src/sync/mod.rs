@@ -28,6 +28,8 @@ pub(crate) use lock::{Mutex, MutexGuard};
 pub(crate) use memory::{free, prefetch};
 pub(crate) use std::sync::atomic::Ordering;
 pub(crate) use std::sync::{Arc, OnceLock, Weak};
+// The same under loom, where a waiter goes straight to sleep and never yields.
+pub(crate) use std::thread::yield_now;
 
 /// A size that is `shipped` in a normal build and `modelled` under loom, where a handful of calls
 /// must be enough to reach every boundary.

@@ -1,5 +1,7 @@
 //! A waiting thread sleeps. These count a thread's own processor time, which load does not stretch.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{mem, thread};
 
@@ -59,5 +61,31 @@ fn on_one_core_a_message_costs_no_scheduler_tick() {
             })
         });
         assert!(used / messages < Duration::from_micros(200), "{used:?}");
+    }
+}
+
+/// A waiter that went on yielding would give the busy thread a time slice for each message.
+#[test]
+fn beside_a_busy_thread_a_message_costs_no_time_slice() {
+    const MESSAGES: u32 = 10_000;
+    let core = *core_affinity::get_core_ids().unwrap().last().unwrap();
+    for capacity in [0, 1] {
+        let ((ping, pinged), (pong, ponged)) = (bounded(capacity), bounded(capacity));
+        let done = AtomicBool::new(false);
+        let used = together(3, |index| {
+            assert!(core_affinity::set_for_current(core));
+            cpu_time(|| match index {
+                0 => while !done.load(Relaxed) {},
+                1 => pinged.iter().for_each(|n| pong.send(n).unwrap()),
+                _ => {
+                    for n in 0..MESSAGES / 2 {
+                        ping.send(n).unwrap();
+                        assert_eq!(ponged.recv(), Ok(n));
+                    }
+                    done.store(ping.close(), Relaxed);
+                }
+            })
+        });
+        assert!(used[0] / MESSAGES < Duration::from_micros(200), "{used:?}");
     }
 }

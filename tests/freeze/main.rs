@@ -11,6 +11,7 @@
 mod common;
 mod harness;
 
+mod channel;
 mod controls;
 mod deque;
 mod history;

@@ -1,0 +1,206 @@
+//! What a waiter does before it sleeps, when the other side is likely to come soon.
+//!
+//! It spins briefly, which pays if the other side is running on another core. Then it yields a few
+//! times, which pays if that needs this core: a sleeper would preempt it for every message, where
+//! a yield lets it fill or empty the whole queue. Each thread skips a step that keeps missing.
+//!
+//! A yield to a thread that never waits gives away a whole time slice. After two such, the waiter
+//! is *shy* for a while: it only [`spin`]s and sleeps, since a sleeper is run as soon as it is woken.
+
+use std::cell::Cell;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use crate::sync::{local, pause, yield_now};
+use crate::wait::{Check, Deadline, WaitList, Waiter, spin};
+
+/// Spin-loop hints between attempts. Fewer answer sooner; more leave the other side its cache line.
+const PAUSE: u32 = 2;
+
+/// Attempts in the brief spin, about a microsecond. More catch a slower answer from another core,
+/// and keep this core longer from a thread that needs it.
+const BRIEF_ATTEMPTS: u32 = 16;
+
+/// It yields this often, and for at least this long. That must outlast the other side's waking up,
+/// or two threads that have both slept once would go on sleeping for every message.
+const YIELDS: u32 = 32;
+const YIELDING: Duration = Duration::from_micros(20);
+
+/// A sleep shorter than this shows that yielding would have paid.
+const SHORT_SLEEP: Duration = Duration::from_micros(50);
+
+/// A yield longer than this went to a thread that used up its time slice.
+const SLOW_YIELD: Duration = Duration::from_millis(1);
+
+/// Quick yields after which a slow one is taken for an accident.
+const FORGIVEN_AFTER: u8 = 64;
+
+/// Longer loses fewer time slices beside a busy thread; shorter notices sooner that it has gone.
+const SHY_FOR: Duration = Duration::from_millis(250);
+
+/// The most tries skipped in a row. More waste less where a step never pays; fewer notice a change
+/// sooner.
+const MOST_SKIPPED: u8 = 127;
+
+/// How one step has gone. After two misses it is skipped once, after another three times, and so on.
+struct Habit {
+    skips: Cell<u8>,
+    penalty: Cell<u8>,
+}
+
+impl Habit {
+    const fn new() -> Self {
+        Self { skips: Cell::new(0), penalty: Cell::new(0) }
+    }
+
+    fn restore(&self) {
+        self.skips.set(0);
+        self.penalty.set(0);
+    }
+
+    #[inline]
+    fn run<R>(&self, step: impl FnOnce() -> Option<R>) -> Option<R> {
+        if let Some(skips) = self.skips.get().checked_sub(1) {
+            self.skips.set(skips);
+            return None;
+        }
+        let penalty = self.penalty.replace(0);
+        let outcome = step();
+        if outcome.is_none() {
+            self.skips.set(penalty);
+            self.penalty.set((2 * penalty + 1).min(MOST_SKIPPED));
+        }
+        outcome
+    }
+}
+
+struct Habits {
+    brief: Habit,
+    yields: Habit,
+    /// Quick yields until the last slow one is forgiven.
+    wary: Cell<u8>,
+    shy_until: Cell<Option<Deadline>>,
+}
+
+local!(
+    static HABITS: Habits = Habits {
+        brief: Habit::new(),
+        yields: Habit::new(),
+        wary: Cell::new(0),
+        shy_until: Cell::new(None),
+    };
+);
+
+/// More attempts give a model nothing but more schedules.
+#[inline]
+fn with_habits<R>(f: impl FnOnce(&Habits) -> Option<R>) -> Option<R> {
+    if cfg!(loom) { None } else { HABITS.try_with(f).ok().flatten() }
+}
+
+/// Repeats `attempt` for about a microsecond, on a thread where that has been paying. It never
+/// yields, so a future may do it in a poll.
+#[inline]
+pub(super) fn spin_briefly<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+    let pause_and_try = |_| {
+        pause(PAUSE);
+        attempt()
+    };
+    with_habits(|habits| habits.brief.run(|| (0..BRIEF_ATTEMPTS).find_map(pause_and_try)))
+}
+
+/// Repeats `attempt` for some tens of microseconds of this thread's time at most.
+fn linger<R>(deadline: Deadline, mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+    attempt().or_else(|| spin_briefly(&mut attempt)).or_else(|| {
+        with_habits(|habits| match habits.shy_until.get() {
+            Some(end) if !end.has_passed() => spin(attempt),
+            _ => habits.yields.run(|| habits.give_way(deadline, attempt)),
+        })
+    })
+}
+
+impl Habits {
+    fn give_way<R>(&self, deadline: Deadline, mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+        let (enough, mut yields) = (Deadline::after(YIELDING), 0);
+        while (yields < YIELDS || !enough.has_passed()) && !deadline.has_passed() {
+            let slow = Deadline::after(SLOW_YIELD);
+            yield_now();
+            if slow.has_passed() {
+                let again = self.wary.replace(FORGIVEN_AFTER) > 0;
+                self.shy_until.set(again.then(|| Deadline::after(SHY_FOR)));
+                return attempt();
+            }
+            self.wary.set(self.wary.get().saturating_sub(1));
+            if let Some(done) = attempt() {
+                return Some(done);
+            }
+            yields += 1;
+        }
+        None
+    }
+}
+
+/// As [`Waiter::sleep`], and it learns from how long that took.
+fn sleep(waiter: &mut Waiter<&WaitList>, deadline: Deadline) -> bool {
+    let short = Deadline::after(SHORT_SLEEP);
+    let called = waiter.sleep(deadline);
+    with_habits(|habits| (called && !short.has_passed()).then(|| habits.yields.restore()));
+    called
+}
+
+/// Another thread got there first, so this one's absence from the core holds nothing up.
+fn woken_in_vain() {
+    with_habits(|habits| habits.shy_until.take());
+}
+
+/// Lingers and then sleeps, until the waiter is called or the deadline passes.
+pub(super) fn await_call(waiter: &mut Waiter<&WaitList>, deadline: Deadline) {
+    if !deadline.has_passed() && linger(deadline, || waiter.is_called().then_some(())).is_none() {
+        sleep(waiter, deadline);
+    }
+}
+
+/// As [`WaitList::wait`], but it lingers before each sleep.
+pub(super) fn wait<R>(
+    list: &WaitList,
+    deadline: Deadline,
+    mut attempt: impl FnMut(Check) -> Option<R>,
+) -> Option<R> {
+    loop {
+        if deadline.has_passed() {
+            return attempt(Check::Casual);
+        }
+        if let Some(done) = linger(deadline, || attempt(Check::Casual)) {
+            return Some(done);
+        }
+        let mut waiter = list.enlist();
+        if let Some(done) = attempt(Check::Final) {
+            return Some(done);
+        }
+        let called = sleep(&mut waiter, deadline);
+        let outcome = attempt(Check::Casual);
+        if !called {
+            return outcome;
+        }
+        waiter.leave();
+        if outcome.is_some() {
+            return outcome;
+        }
+        woken_in_vain();
+    }
+}
+
+/// As [`Waiter::poll_until`], but it spins briefly before it first enlists.
+#[inline]
+pub(super) fn poll_until<O, R>(
+    place: &mut Option<Waiter<O>>,
+    waker: &Waker,
+    enlist: impl FnMut() -> Waiter<O>,
+    mut attempt: impl FnMut(Check) -> Option<R>,
+) -> Poll<R> {
+    if place.is_none() {
+        if let Some(done) = spin_briefly(|| attempt(Check::Casual)) {
+            return Poll::Ready(done);
+        }
+    }
+    Waiter::poll_until(place, waker, enlist, attempt)
+}
