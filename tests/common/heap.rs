@@ -5,6 +5,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::ffi::OsStr;
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
@@ -88,7 +89,12 @@ pub fn alone(body: impl FnOnce()) {
     }
     let thread = thread::current();
     let test = thread.name().expect("a test's thread has the test's name");
-    let output = Command::new(env::current_exe().unwrap())
+    // An emulator, when the tests are built for another processor.
+    let runner = env::var("LATCHLESS_TEST_RUNNER").unwrap_or_default();
+    let program = env::current_exe().unwrap();
+    let mut words = runner.split_whitespace().map(OsStr::new).chain([program.as_os_str()]);
+    let output = Command::new(words.next().unwrap())
+        .args(words)
         .args(["--exact", test, "--nocapture", "--test-threads=1"])
         .env(ALONE, "1")
         .output()

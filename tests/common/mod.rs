@@ -2,8 +2,11 @@
 
 #![allow(dead_code)]
 
+pub mod caller;
 pub mod heap;
+pub mod history;
 pub mod ledger;
 pub mod queues;
+pub mod shapes;
 pub mod tasks;
 pub mod threads;

@@ -88,3 +88,21 @@ impl Drop for Puppet {
         self.thread.take().unwrap().join().unwrap();
     }
 }
+
+/// The calling thread and three puppets, which take turns.
+#[derive(Default)]
+pub struct Team([Option<Puppet>; Team::SIZE]);
+
+impl Team {
+    pub const SIZE: usize = 4;
+
+    /// Runs `work` on this member's thread, which is the caller's for member 0.
+    pub fn run<R: Send>(&mut self, member: usize, work: impl FnOnce() -> R + Send) -> R {
+        if member == 0 { work() } else { self.0[member].get_or_insert_with(Puppet::new).run(work) }
+    }
+
+    /// Ends a puppet's thread. Its next turn is on a new one.
+    pub fn end(&mut self, member: usize) {
+        self.0[member] = None;
+    }
+}

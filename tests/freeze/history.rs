@@ -1,29 +1,7 @@
-//! Decides whether what two threads saw could have come from one plain FIFO queue.
+//! The history of a freeze case, in the form that the linearizability checker takes.
 
-use std::collections::VecDeque;
-
-/// A call with its answer. Items are named by ids, each pushed once; a batch is an event an item.
-#[derive(Clone, Copy, Debug)]
-pub enum Event {
-    Pushed(u64),
-    Popped(u64),
-    /// The first item went in, and displaced the second from a full queue.
-    Displaced(u64, u64),
-    Empty(bool),
-    Full(bool),
-    Len(usize),
-    /// There was room for only this many more.
-    Room(usize),
-}
-
-impl Event {
-    fn taken(self) -> Option<u64> {
-        match self {
-            Self::Popped(id) | Self::Displaced(_, id) => Some(id),
-            _ => None,
-        }
-    }
-}
+pub use crate::common::history::Event;
+use crate::common::history::{Step, is_linearizable};
 
 /// Everything that happened to one queue in one copy of a case.
 #[derive(Clone, Copy, Debug)]
@@ -36,64 +14,15 @@ pub struct History<'a> {
     pub after: &'a [u64],
 }
 
-#[derive(Clone)]
-struct State {
-    items: VecDeque<u64>,
-    /// How many of the items whose order of leaving is known have gone in.
-    entered: usize,
-}
-
 impl History<'_> {
     /// True if some interleaving of the two threads' events gives every answer.
-    ///
-    /// Items leave in the order they entered, and that order is known for all but the ones that the
-    /// victim took. Holding pushes to it leaves one state for each pair of positions in the two lists.
     pub fn is_linearizable(&self) -> bool {
-        let victims: Vec<_> = self.victim.iter().filter_map(|event| event.taken()).collect();
-        let taken = self.others.iter().filter_map(|event| event.taken());
-        let order: Vec<_> = taken.chain(self.after.iter().copied()).collect();
-
-        let enter = |state: &mut State, id| {
-            let ordered = !victims.contains(&id);
-            let in_turn = !ordered || order.get(state.entered) == Some(&id);
-            state.entered += usize::from(ordered);
-            state.items.push_back(id);
-            in_turn && state.items.len() <= self.capacity
-        };
-        let apply = |mut state: State, event| {
-            let len = state.items.len();
-            let possible = match event {
-                Event::Pushed(id) => enter(&mut state, id),
-                Event::Popped(id) => state.items.pop_front() == Some(id),
-                Event::Displaced(id, old) => {
-                    let oldest = state.items.pop_front();
-                    len == self.capacity && oldest == Some(old) && enter(&mut state, id)
-                }
-                Event::Empty(answer) => answer == (len == 0),
-                Event::Full(answer) => answer == (len == self.capacity),
-                Event::Len(answer) => answer == len,
-                Event::Room(answer) => answer == self.capacity - len,
-            };
-            possible.then_some(state)
-        };
-
-        // `states[n]` is the queue after `n` of the victim's events, if that is possible so far.
-        let mut states = vec![None; self.victim.len() + 1];
-        let empty = State { items: VecDeque::new(), entered: 0 };
-        states[0] = self.before.iter().map(|&id| Event::Pushed(id)).try_fold(empty, apply);
-        let mut others = self.others.iter();
-        loop {
-            for (n, &event) in self.victim.iter().enumerate() {
-                if states[n + 1].is_none() {
-                    states[n + 1] = states[n].clone().and_then(|state| apply(state, event));
-                }
-            }
-            let Some(&event) = others.next() else { break };
-            for state in &mut states {
-                *state = state.take().and_then(|state| apply(state, event));
-            }
-        }
-        states.pop().flatten().is_some_and(|state| state.items == self.after)
+        let at = |time| move |event| Step { start: time, end: time, events: [event] };
+        let before = self.before.iter().copied().map(Event::Pushed).map(at(0));
+        let after = self.after.iter().copied().map(Event::Popped).chain([Event::Empty(true)]);
+        let others = before.chain(self.others.iter().copied().map(at(1))).chain(after.map(at(2)));
+        let victim = self.victim.iter().copied().map(at(1));
+        is_linearizable(self.capacity, &[others.collect(), victim.collect()])
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Mutex;
 
+use crate::common::caller::Call::{self, *};
 use crate::common::queues::{Array, Kind, MsEpoch, MsHazard, MsTagged, Queue, Ring, Seg};
 use crate::harness::{Fault, isolated};
-use crate::script::Call::{self, *};
 use crate::script::Role::{self, *};
 use crate::script::{Item, Large, Mode, Start, freeze};
 

@@ -2,74 +2,16 @@
 
 use std::sync::Arc;
 
+use crate::common::caller::{BATCH, Call, Caller};
+pub use crate::common::caller::{Item, Large};
 use crate::common::queues::{Kind, Queue};
 use crate::common::threads::Puppet;
 use crate::harness::{Case, Fault, elsewhere, turn};
 use crate::history::{Event, History};
 
-/// Items in a batch: more than a segment of large items holds.
-const BATCH: usize = 3;
 /// The first ids of the victim's items and of the other thread's. The setup's start at 0.
 const VICTIM_IDS: u64 = 1_000_000;
 const OTHER_IDS: u64 = 2_000_000;
-
-pub trait Item: Send {
-    /// Enough items to use up and recycle several segments.
-    const CHURN: usize;
-
-    fn new(id: u64) -> Self;
-    fn id(&self) -> u64;
-}
-
-impl Item for u64 {
-    const CHURN: usize = 1200;
-
-    fn new(id: u64) -> Self {
-        id
-    }
-
-    fn id(&self) -> u64 {
-        *self
-    }
-}
-
-/// So large that a segment holds two, which puts a boundary beside every call.
-pub struct Large {
-    first: u64,
-    _middle: [std::mem::MaybeUninit<u8>; 6000],
-    last: u64,
-}
-
-impl Item for Large {
-    const CHURN: usize = 16;
-
-    fn new(id: u64) -> Self {
-        Self { first: id, _middle: [std::mem::MaybeUninit::uninit(); 6000], last: !id }
-    }
-
-    fn id(&self) -> u64 {
-        assert_eq!(self.first, !self.last, "a torn item");
-        self.first
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Call {
-    Push,
-    Pop,
-    PushBatch,
-    PopBatch,
-    ForcePush,
-    Len,
-    IsEmpty,
-    IsFull,
-}
-
-impl Call {
-    fn is_producers(self) -> bool {
-        matches!(self, Self::Push | Self::PushBatch | Self::ForcePush | Self::IsFull)
-    }
-}
 
 /// What the victim has had to do with the queue before its call.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -126,76 +68,6 @@ impl Start {
     }
 }
 
-/// One thread's side of a case.
-struct Caller<Q, T> {
-    queue: Arc<Q>,
-    next_id: u64,
-    batch: Vec<T>,
-}
-
-/// What a call returned. Turning that into events can wait until the stepping is over.
-enum Answer {
-    Pushed(Result<Option<u64>, u64>),
-    Popped(Option<u64>),
-    Batch(usize),
-    Seen(Option<Event>),
-}
-
-impl<Q: Queue<T>, T: Item> Caller<Q, T> {
-    fn ready(&mut self, call: Call) {
-        self.batch.clear();
-        self.batch.reserve(BATCH);
-        if call == Call::PushBatch {
-            self.batch.extend((self.next_id..).take(BATCH).map(T::new));
-        }
-    }
-
-    fn call(&mut self, call: Call) -> Answer {
-        let (queue, id) = (&*self.queue, |item: T| item.id());
-        match call {
-            Call::Push => {
-                Answer::Pushed(queue.push(T::new(self.next_id)).map(|()| None).map_err(id))
-            }
-            Call::ForcePush => {
-                let displaced = queue.force_push(T::new(self.next_id));
-                Answer::Pushed(displaced.map(|old| old.map(id)).map_err(id))
-            }
-            Call::Pop => Answer::Popped(queue.pop().map(id)),
-            Call::PushBatch => Answer::Batch(queue.push_batch(&mut self.batch)),
-            Call::PopBatch => Answer::Batch(queue.pop_batch(&mut self.batch, BATCH)),
-            Call::Len => Answer::Seen(queue.len().map(Event::Len)),
-            Call::IsEmpty => Answer::Seen(Some(Event::Empty(queue.is_empty()))),
-            Call::IsFull => Answer::Seen(queue.is_full().map(Event::Full)),
-        }
-    }
-
-    fn record(&mut self, call: Call, answer: Answer, log: &mut Vec<Event>) {
-        let id = self.next_id;
-        self.next_id += BATCH as u64;
-        let batch = self.batch.iter().map(T::id);
-        match answer {
-            Answer::Pushed(Ok(None)) => log.push(Event::Pushed(id)),
-            Answer::Pushed(Ok(Some(old))) => log.push(Event::Displaced(id, old)),
-            Answer::Pushed(Err(refused)) => {
-                assert_eq!(refused, id, "the refused item comes back");
-                log.push(Event::Full(true));
-            }
-            Answer::Popped(item) => log.push(item.map_or(Event::Empty(true), Event::Popped)),
-            Answer::Batch(moved) if call == Call::PushBatch => {
-                assert!(batch.eq(id + moved as u64..self.next_id), "the rest stays in the Vec");
-                log.extend((id..).take(moved).map(Event::Pushed));
-                log.extend((moved < BATCH).then_some(Event::Full(true)));
-            }
-            Answer::Batch(moved) => {
-                assert!(moved == batch.len() && moved <= BATCH, "{moved} items reported");
-                log.extend(batch.map(Event::Popped));
-                log.extend((moved == 0).then_some(Event::Empty(true)));
-            }
-            Answer::Seen(event) => log.extend(event),
-        }
-    }
-}
-
 /// What the other thread does at this stop. A short script leaves the victim's view only just
 /// stale; a long one retires and reuses everything that the victim has looked at.
 fn script(start: Start, churn: usize) -> Vec<Call> {
@@ -248,7 +120,7 @@ pub fn freeze<K: Kind, T: Item>(start: Start, call: Call, mode: Mode) -> Found {
         setup: || {
             let queue = Arc::new(K::make::<T>(start.capacity));
             start.prepare(&*queue);
-            let side = |next_id| Caller { queue: queue.clone(), next_id, batch: Vec::new() };
+            let side = |next_id| Caller::new(queue.clone(), next_id);
             let mut victim = side(VICTIM_IDS);
             victim.ready(call);
             (victim, side(OTHER_IDS))
@@ -258,9 +130,7 @@ pub fn freeze<K: Kind, T: Item>(start: Start, call: Call, mode: Mode) -> Found {
             let mut log = Vec::new();
             for next in script(start, T::CHURN) {
                 if !start.one_thread_an_end || next.is_producers() != call.is_producers() {
-                    other.ready(next);
-                    let answer = other.call(next);
-                    other.record(next, answer, &mut log);
+                    other.make(next, &mut log);
                 }
             }
             log

@@ -6,11 +6,10 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use crate::common::ledger::{Ledger, Tracked, went_bang};
+use crate::common::ledger::{Ledger, went_bang};
 use crate::common::queues::{Kind, Queue};
-use crate::common::threads::Puppet;
-
-const THREADS: usize = 4;
+use crate::common::shapes::{Item, Large, OverAligned, Shape, Small};
+use crate::common::threads::Team;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
@@ -56,7 +55,7 @@ impl Step {
             254 => 300,
             _ => Self::MOST,
         };
-        let action = match usize::from(what) / THREADS {
+        let action = match usize::from(what) / Team::SIZE {
             0..10 => Action::Push(count),
             10..20 => Action::Pop(count),
             20..27 => Action::PushBatch(count),
@@ -73,7 +72,7 @@ impl Step {
             62 => Action::Drop,
             _ => Action::IntoIter(count),
         };
-        Self { thread: usize::from(what) % THREADS, action }
+        Self { thread: usize::from(what) % Team::SIZE, action }
     }
 }
 
@@ -86,82 +85,15 @@ pub fn decode_capacity(byte: u8) -> usize {
     }
 }
 
-/// The item types, which between them give segments of every shape.
-#[derive(Clone, Copy, Debug)]
-pub enum Shape {
-    ZeroSized,
-    Byte,
-    Small,
-    OverAligned,
-    Large,
-}
-
-impl Shape {
-    pub const ALL: [Self; 5] =
-        [Self::ZeroSized, Self::Byte, Self::Small, Self::OverAligned, Self::Large];
-}
-
-trait Item<'a>: Send {
-    /// False for a type too small to report its drop.
-    const TRACKED: bool;
-
-    fn new(item: Tracked<'a>) -> Self;
-
-    /// Drops the item quietly, if it can be the one with this id.
-    fn expect(self, id: usize);
-}
-
-impl Item<'_> for () {
-    const TRACKED: bool = false;
-
-    fn new(item: Tracked) {
-        item.into_id();
-    }
-
-    fn expect(self, _: usize) {}
-}
-
-impl Item<'_> for u8 {
-    const TRACKED: bool = false;
-
-    fn new(item: Tracked) -> Self {
-        item.into_id() as u8
-    }
-
-    fn expect(self, id: usize) {
-        assert_eq!(self, id as u8);
-    }
-}
-
-/// Has the alignment of `A`, and `N` bytes that must arrive whole.
-struct Padded<'a, A, const N: usize>(Tracked<'a>, [u8; N], [A; 0]);
-
-#[repr(align(256))]
-struct Wide;
-
-impl<'a, A: Send, const N: usize> Item<'a> for Padded<'a, A, N> {
-    const TRACKED: bool = true;
-
-    fn new(item: Tracked<'a>) -> Self {
-        let padding = [item.id as u8; N];
-        Self(item, padding, [])
-    }
-
-    fn expect(self, id: usize) {
-        assert_eq!(self.0.into_id(), id);
-        assert!(self.1 == [id as u8; N], "item {id} is torn");
-    }
-}
-
 /// Panics at the first difference between the queue and the model.
 pub fn check<K: Kind>(shape: Shape, capacity: usize, steps: &[Step]) {
     let ledger = &Ledger::new(steps.len() * Step::MOST);
     match shape {
         Shape::ZeroSized => Run::<K, ()>::all(ledger, capacity, steps),
         Shape::Byte => Run::<K, u8>::all(ledger, capacity, steps),
-        Shape::Small => Run::<K, Padded<u8, 0>>::all(ledger, capacity, steps),
-        Shape::OverAligned => Run::<K, Padded<Wide, 1>>::all(ledger, capacity, steps),
-        Shape::Large => Run::<K, Padded<u8, 4500>>::all(ledger, capacity, steps),
+        Shape::Small => Run::<K, Small>::all(ledger, capacity, steps),
+        Shape::OverAligned => Run::<K, OverAligned>::all(ledger, capacity, steps),
+        Shape::Large => Run::<K, Large>::all(ledger, capacity, steps),
     }
 }
 
@@ -180,16 +112,15 @@ impl<'a, K: Kind, T: Item<'a>> Run<'a, K, T> {
     fn all(ledger: &'a Ledger, capacity: usize, steps: &[Step]) {
         let (queue, model) = (Box::new(K::make(capacity)), VecDeque::new());
         let mut run = Self { queue, capacity, model, ledger, next_id: 0, crowd: Vec::new() };
-        let mut threads: [Option<Puppet>; THREADS] = Default::default();
+        let mut team = Team::default();
         for &Step { thread, action } in steps {
             if matches!(action, Action::Wander) && run.crowd.is_empty() {
                 run.crowd.extend((0..33).map(|_| K::make(1)));
                 run.apply(Action::Wander);
             }
-            match (thread, action) {
-                (_, Action::EndThread) => threads[thread] = None,
-                (0, _) => run.apply(action),
-                _ => threads[thread].get_or_insert_with(Puppet::new).run(|| run.apply(action)),
+            match action {
+                Action::EndThread => team.end(thread),
+                _ => team.run(thread, || run.apply(action)),
             }
             assert_eq!(ledger.live(), if T::TRACKED { run.model.len() } else { 0 }, "live items");
         }

@@ -8,7 +8,8 @@ use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::common::queues::Kind;
-use crate::model::{Shape, Step, check, decode_capacity};
+use crate::common::shapes::Shape;
+use crate::model::{Step, check, decode_capacity};
 
 every_queue!(behaves_as_a_vec_deque_on_one_thread, behaves_as_a_vec_deque_as_threads_take_turns);
 

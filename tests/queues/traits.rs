@@ -1,5 +1,7 @@
 //! Auto traits, trait impls and sizes. These are checked as the test compiles.
 
+#![allow(dead_code, reason = "no value of these types is made")]
+
 use std::cell::Cell;
 use std::error::Error;
 use std::fmt::Debug;
@@ -15,7 +17,7 @@ use latchless::reclaim::{Epoch, Hazard, Tagged};
 use static_assertions::{assert_impl_all, assert_not_impl_any, assert_type_eq_all, const_assert};
 
 /// `Send` and nothing else.
-struct OnlySend(#[expect(dead_code)] Cell<&'static mut u8>, PhantomPinned);
+struct OnlySend(Cell<&'static mut u8>, PhantomPinned);
 type OnlySync = MutexGuard<'static, u8>;
 
 type MsHazard<T> = MsQueue<T, Hazard>;
