@@ -24,8 +24,8 @@ fn main() {
         [("channel", run::<Channel<u64>>), ("mutex", run::<CondvarQueue<u64>>)];
     for capacity in [None].into_iter().chain(CAPACITIES.map(Some)) {
         let plain = |shape| Spec::plain(shape, capacity);
-        let one_core =
-            [Shape::Stream(1, 1), Shape::PingPong].map(|shape| Spec { one_core: true, ..plain(shape) });
+        let one_core = [Shape::Stream(1, 1), Shape::PingPong]
+            .map(|shape| Spec { one_core: true, ..plain(shape) });
         for spec in Shape::all().into_iter().map(plain).chain(one_core) {
             compare(&mut criterion, &spec, spec.items(), &subjects);
         }

@@ -10,55 +10,38 @@ mod adapters {
     pub mod ring;
     pub mod segmented;
 }
+mod runner;
 mod workloads;
 
 use adapters::linked::{Epoch, Hazard, Tagged};
 use adapters::ring::Ring;
 use adapters::segmented::{Array, Seg};
-use criterion::{Criterion, SamplingMode, Throughput};
-use std::time::Duration;
+use runner::{Subject, compare};
 use workloads::mutex::{CappedMutexQueue, MutexQueue};
 use workloads::shapes::run;
 use workloads::spec::{CAPACITIES, Shape, Spec};
 
-type Subject = (&'static str, fn(&Spec, u64) -> Duration);
-
-/// An iteration is one whole run, so that an unbounded queue's backlog does not grow with their
-/// number.
-fn compare(criterion: &mut Criterion, spec: Spec, subjects: &[Subject]) {
-    let mut group = criterion.benchmark_group(spec.to_string());
-    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(spec.items()));
-    for (name, run) in subjects {
-        group.bench_function(*name, |bencher| {
-            bencher.iter_custom(|runs| (0..runs).map(|_| run(&spec, spec.items())).sum());
-        });
-    }
-    group.finish();
-}
-
 fn main() {
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_secs(1))
-        .configure_from_args();
+    let mut criterion = runner::criterion();
     for shape in Shape::all() {
-        let unbounded: [Subject; 5] = [
+        let unbounded: [Subject<Spec>; 5] = [
             ("SegQueue", run::<Seg<u64>>),
             ("MsQueue Tagged", run::<Tagged<u64>>),
             ("MsQueue Epoch", run::<Epoch<u64>>),
             ("MsQueue Hazard", run::<Hazard<u64>>),
             ("mutex", run::<MutexQueue<u64>>),
         ];
-        compare(&mut criterion, Spec::plain(shape, None), &unbounded);
+        let spec = Spec::plain(shape, None);
+        compare(&mut criterion, &spec, spec.items(), &unbounded);
 
-        let mut bounded: Vec<Subject> =
+        let mut bounded: Vec<Subject<Spec>> =
             vec![("ArrayQueue", run::<Array<u64>>), ("mutex", run::<CappedMutexQueue<u64>>)];
         if shape.is_spsc() {
             bounded.push(("ring", run::<Ring<u64>>));
         }
         for capacity in CAPACITIES {
-            compare(&mut criterion, Spec::plain(shape, Some(capacity)), &bounded);
+            let spec = Spec::plain(shape, Some(capacity));
+            compare(&mut criterion, &spec, spec.items(), &bounded);
         }
     }
     criterion.final_summary();

@@ -8,33 +8,21 @@
 mod jobs;
 mod mutex;
 mod ours;
+#[path = "../runner/mod.rs"]
+mod runner;
 #[path = "../workloads/mod.rs"]
 mod workloads;
 
-use criterion::{Criterion, SamplingMode, Throughput};
 use jobs::{Job, Kind};
-use std::time::Duration;
+use runner::{Subject, compare};
 
-type Subject = (&'static str, fn(&Job, u64) -> Duration);
-
-const SUBJECTS: [Subject; 2] =
+const SUBJECTS: [Subject<Job>; 2] =
     [("ObjectPool", ours::run), ("mutex", jobs::run::<mutex::MutexPool>)];
 
 fn main() {
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_secs(1))
-        .configure_from_args();
+    let mut criterion = runner::criterion();
     for job in Job::all().into_iter().filter(|job| job.bytes == 2048 && job.kind != Kind::Owned) {
-        let mut group = criterion.benchmark_group(job.to_string());
-        group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(job.items()));
-        for (name, run) in SUBJECTS {
-            group.bench_function(name, |bencher| {
-                bencher.iter_custom(|runs| (0..runs).map(|_| run(&job, job.items())).sum());
-            });
-        }
-        group.finish();
+        compare(&mut criterion, &job, job.items(), &SUBJECTS);
     }
     criterion.final_summary();
 }

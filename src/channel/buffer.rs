@@ -17,7 +17,6 @@ use super::audience::Audience;
 use super::error::{
     RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
 };
-use super::linger::{poll_until, wait};
 use crate::queue::chain::Chain;
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{CachePadded, fence};
@@ -84,13 +83,13 @@ impl<T> Buffer<T> {
     #[cold]
     pub(super) fn send(&self, message: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
         let mut unsent = Some(message);
-        let closed = wait(&self.senders, deadline, |check| self.attempt_send(&mut unsent, check));
+        let closed = self.senders.wait(deadline, |check| self.attempt_send(&mut unsent, check));
         unsent.map_or(Ok(()), |message| Err(SendTimeoutError::new(message, closed.is_some())))
     }
 
     /// For a caller whose `take` found nothing.
     pub(super) fn recv(&self, deadline: Deadline) -> Result<T, RecvTimeoutError> {
-        match wait(&self.receivers.takers, deadline, |check| self.attempt_recv(check)) {
+        match self.receivers.takers.wait(deadline, |check| self.attempt_recv(check)) {
             Some(Ok(message)) => Ok(message),
             Some(Err(RecvError)) => Err(RecvTimeoutError::Disconnected),
             None => Err(RecvTimeoutError::Timeout),
@@ -105,7 +104,7 @@ impl<T> Buffer<T> {
         waker: &Waker,
     ) -> Poll<()> {
         let enlist = || self.senders.enlist();
-        poll_until(place, waker, enlist, |check| self.attempt_send(unsent, check))
+        Waiter::poll_until(place, waker, enlist, |check| self.attempt_send(unsent, check))
     }
 
     /// `None` means that the channel is full.
@@ -140,7 +139,7 @@ impl<T> Buffer<T> {
         };
         let watch = || self.queue.watch_room();
         let attempt = |check| attempt(check, watch, &mut once);
-        wait(&self.senders, Deadline::NEVER, attempt).expect("it has no deadline")
+        self.senders.wait(Deadline::NEVER, attempt).expect("it has no deadline")
     }
 
     /// Appends up to `max` of the messages that are there now, and returns how many.

@@ -9,7 +9,6 @@ use std::task::{Context, Poll, Waker};
 
 use super::buffer::Buffer;
 use super::error::{RecvError, SendError};
-use super::linger::poll_until;
 use super::rendezvous::Ticket;
 use super::shared::{Flavor, Shared};
 use crate::wait::{WaitList, Waiter};
@@ -114,7 +113,7 @@ impl<'a, T> RecvFuture<'a, T> {
     fn wait(&mut self, waker: &Waker) -> Poll<Result<T, RecvError>> {
         let shared = self.shared;
         let enlist = || shared.audience().takers.enlist();
-        poll_until(&mut self.place, waker, enlist, |check| shared.attempt_recv(check))
+        Waiter::poll_until(&mut self.place, waker, enlist, |check| shared.attempt_recv(check))
     }
 }
 

@@ -37,7 +37,6 @@ mod buffer;
 mod error;
 mod future;
 mod iter;
-mod linger;
 mod receiver;
 mod rendezvous;
 mod sender;

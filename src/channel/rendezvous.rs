@@ -17,10 +17,9 @@ use std::task::{Poll, Waker};
 use super::Finally;
 use super::audience::Audience;
 use super::error::{RecvError, RecvTimeoutError, SendTimeoutError, TryRecvError, TrySendError};
-use super::linger::{await_call, spin_briefly};
 use super::trays::Trays;
 use crate::sync::{Mutex, MutexGuard};
-use crate::wait::{Check, Deadline, WaitList, Waiter};
+use crate::wait::{Check, Deadline, WaitList, Waiter, spin_briefly};
 
 pub(super) struct Rendezvous<T> {
     desk: Mutex<Desk<T>>,
@@ -180,7 +179,7 @@ impl<'a, T> Ticket<'a, T> {
 
     /// Waits to be called, or for the deadline, and then redeems the ticket.
     fn wait(mut self, content: &mut Option<T>, deadline: Deadline) -> bool {
-        await_call(self.waiter(), deadline);
+        self.waiter().wait(deadline);
         self.redeem(content)
     }
 

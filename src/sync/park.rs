@@ -16,7 +16,6 @@ impl Deadline {
     pub const NEVER: Self = Self(None);
 
     /// Stop at `instant`.
-    #[allow(dead_code, reason = "for the layers above")]
     pub fn at(instant: Instant) -> Self {
         Self(Some(instant))
     }

@@ -148,7 +148,7 @@ impl<'scope> Scope<'scope> {
         });
     }
 
-    fn offer(&self, job: Box<dyn FnOnce(Option<&Worker<'_>>) + Send + 'scope>) {
+    fn offer(&self, job: Erased<'scope>) {
         self.group.count_up(1);
         // SAFETY: only the lifetime changes. See INV(open).
         let piece = Offered(unsafe { mem::transmute::<Erased<'scope>, Erased<'static>>(job) });

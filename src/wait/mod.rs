@@ -21,12 +21,11 @@
 //! Lock-free, but for sleeping itself. A notifier that is stopped holds up only its own wake-up.
 
 #![cfg_attr(loom, allow(missing_debug_implementations, reason = "public only to the models"))]
-#![allow(dead_code, reason = "futures and hand-overs are for the layers above")]
 
 mod chain;
+mod linger;
 mod overflow;
 mod slot;
-mod spin;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod waiter;
@@ -35,10 +34,10 @@ use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
 use self::chain::{Chain, Node};
+pub use self::linger::{linger, spin, spin_briefly};
 use self::overflow::Overflow;
 use self::slot::{Released, Slot, State};
-#[allow(unused_imports, reason = "for the layers above")]
-pub use self::{spin::spin, waiter::Check, waiter::Waiter};
+pub use self::waiter::{Check, Waiter};
 use crate::sync::Ordering::Relaxed;
 pub use crate::sync::park::Deadline;
 use crate::sync::reached;

@@ -69,7 +69,7 @@ pub(super) struct Released {
     pub(super) before: State,
     pub(super) freed: bool,
     /// Dropping it runs outside code, so that is left to the caller.
-    pub(super) waker: Option<Waker>,
+    pub(super) _waker: Option<Waker>,
 }
 
 pub(super) struct Slot {
@@ -193,7 +193,7 @@ impl Slot {
                 if clean_up {
                     break;
                 }
-                return Released { before, freed: after.is_free(), waker: None };
+                return Released { before, freed: after.is_free(), _waker: None };
             }
             before = self.state();
         }
@@ -201,6 +201,6 @@ impl Slot {
         let waker = self.waker.with_mut(|cell| unsafe { (*cell).take() });
         // ORDER(hold): AcqRel, with `take_front` and `unlink`; carries the empty cell.
         let freed = State(self.state.fetch_sub(HOLDER, AcqRel) - HOLDER).is_free();
-        Released { before, freed, waker }
+        Released { before, freed, _waker: waker }
     }
 }

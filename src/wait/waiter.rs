@@ -3,8 +3,9 @@
 use std::ptr::NonNull;
 use std::task::{Poll, Waker};
 
+use super::linger::{linger, spin_briefly, time_sleep, woken_in_vain};
 use super::slot::Released;
-use super::{Deadline, Hold, WaitList, spin};
+use super::{Deadline, Hold, WaitList};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::park::Parker;
 use crate::sync::{CheckedArc, reached};
@@ -53,17 +54,14 @@ impl WaitList {
             if deadline.has_passed() {
                 return attempt(Check::Casual);
             }
-            // Spinning behind sleepers would burn a core to jump the line.
-            if !self.has_waiters() {
-                if let Some(done) = spin(|| attempt(Check::Casual)) {
-                    return Some(done);
-                }
+            if let Some(done) = linger(deadline, || attempt(Check::Casual)) {
+                return Some(done);
             }
             let mut waiter = self.enlist();
             if let Some(done) = attempt(Check::Final) {
                 return Some(done);
             }
-            let called = waiter.sleep(deadline);
+            let called = time_sleep(|| waiter.sleep(deadline));
             let outcome = attempt(Check::Casual);
             if !called {
                 return outcome;
@@ -73,6 +71,7 @@ impl WaitList {
             if outcome.is_some() {
                 return outcome;
             }
+            woken_in_vain();
         }
     }
 }
@@ -95,6 +94,11 @@ impl<O> Waiter<O> {
         mut enlist: impl FnMut() -> Self,
         mut attempt: impl FnMut(Check) -> Option<R>,
     ) -> Poll<R> {
+        if place.is_none() {
+            if let Some(done) = spin_briefly(|| attempt(Check::Casual)) {
+                return Poll::Ready(done);
+            }
+        }
         loop {
             let called = place.take_if(|waiter| waiter.is_called());
             let mut outcome = attempt(Check::Casual);
@@ -137,6 +141,13 @@ impl<O> Waiter<O> {
     pub fn poll(&mut self, waker: &Waker) -> Poll<()> {
         // SAFETY: this is the slot's waiter, borrowed exclusively.
         if unsafe { self.slot().arm(waker) } { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    /// Lingers and then sleeps, until the waiter is called or the deadline passes.
+    pub fn wait(&mut self, deadline: Deadline) {
+        if !deadline.has_passed() && linger(deadline, || self.is_called().then_some(())).is_none() {
+            time_sleep(|| self.sleep(deadline));
+        }
     }
 
     /// Sleeps until called, or returns false at the deadline. It does not spin.

@@ -17,7 +17,8 @@ fn a_32_kib_message_fits_a_1_mib_stack() {
     }
     for kind in [None, Some(1), Some(0)] {
         let (sender, receiver) = channel::<[u8; SIZE]>(kind);
-        let sends: [fn(&Sender<[u8; SIZE]>) -> bool; 4] = [
+        type Call = fn(&Sender<[u8; SIZE]>) -> bool;
+        let sends: [Call; 4] = [
             |sender| sender.send([0; SIZE]).is_ok(),
             |sender| sender.send([1; SIZE]).is_ok(),
             |sender| sender.send_timeout([2; SIZE], PATIENCE).is_ok(),

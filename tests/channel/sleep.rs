@@ -75,7 +75,11 @@ fn beside_a_busy_thread_a_message_costs_no_time_slice() {
         let used = together(3, |index| {
             assert!(core_affinity::set_for_current(core));
             cpu_time(|| match index {
-                0 => while !done.load(Relaxed) {},
+                0 => {
+                    while !done.load(Relaxed) {
+                        std::hint::spin_loop();
+                    }
+                }
                 1 => pinged.iter().for_each(|n| pong.send(n).unwrap()),
                 _ => {
                     for n in 0..MESSAGES / 2 {

@@ -13,6 +13,9 @@ mod borrows;
 mod object_pool;
 #[cfg(misuse)]
 #[rustfmt::skip]
+mod thread_pool;
+#[cfg(misuse)]
+#[rustfmt::skip]
 mod threads;
 #[cfg(misuse)]
 #[rustfmt::skip]
@@ -33,7 +36,7 @@ fn each_misuse_is_refused_for_its_own_reason() {
     let mut errors = Vec::from_iter(log.lines().filter(|line| line.contains(": error")));
 
     let mut accepted = Vec::new();
-    for file in ["borrows", "object_pool", "threads", "variance"] {
+    for file in ["borrows", "object_pool", "thread_pool", "threads", "variance"] {
         let path = format!("tests/compile_fail/{file}.rs");
         for (line, number) in fs::read_to_string(&path).unwrap().lines().zip(1..) {
             let Some((_, reason)) = line.split_once("//~ ") else { continue };

@@ -12,6 +12,7 @@ mod channel;
 mod deque;
 mod object_pool;
 mod queues;
+mod thread_pool;
 
 use std::mem;
 

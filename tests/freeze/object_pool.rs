@@ -51,7 +51,7 @@ impl User {
     }
 
     fn give_back(&mut self) {
-        self.held.pop().unwrap();
+        drop(self.held.pop().unwrap());
     }
 
     fn detach(&mut self) {

@@ -8,6 +8,7 @@ use latchless::channel::{self, Receiver, Sender};
 use latchless::deque::{Injector, Stealer, Worker};
 use latchless::queue::{ArrayQueue, MsQueue, SegQueue};
 use latchless::reclaim::{Epoch, Hazard, Tagged};
+use latchless::thread_pool::{Priority, ThreadPool, join};
 
 use crate::common::queues::{Kind, Queue, Ring, RingEnds};
 use crate::{THREADS, Token};
@@ -30,6 +31,8 @@ pub struct Stations {
     stealers: Vec<Stealer<Token>>,
     /// Unbounded, bounded and a rendezvous.
     channels: [(Sender<Token>, Receiver<Token>); 3],
+    /// It keeps no token: its tasks pass them on.
+    pool: ThreadPool,
 }
 
 fn put_into(queue: &impl Queue<Token>, how: usize, tokens: &mut Vec<Token>) {
@@ -50,7 +53,7 @@ fn take_from(queue: &impl Queue<Token>, how: usize, tokens: &mut Vec<Token>) {
 }
 
 impl Stations {
-    pub const COUNT: usize = 11;
+    pub const COUNT: usize = 12;
 
     pub fn new() -> Self {
         let make = [Worker::new_lifo, Worker::new_fifo];
@@ -66,6 +69,11 @@ impl Stations {
             stealers: workers.iter().map(Worker::stealer).collect(),
             workers: workers.into_iter().map(Mutex::new).collect(),
             channels: [channel::unbounded(), channel::bounded(CAPACITY), channel::bounded(0)],
+            // Its threads come and go too.
+            pool: (ThreadPool::builder().threads(2).max_threads(6).idle_timeout(PATIENCE))
+                .queue_capacity(CAPACITY)
+                .build()
+                .unwrap(),
         }
     }
 
@@ -80,8 +88,9 @@ impl Stations {
             5 => put_into(&self.tagged, how, tokens),
             6 => tokens.drain(..).for_each(|token| self.injector.push(token)),
             7 => tokens.drain(..).for_each(|token| self.workers[lane].lock().unwrap().push(token)),
+            8 => self.pass_through_pool(how, tokens),
             _ => {
-                let sender = self.channels[station - 8].0.clone();
+                let sender = self.channels[station - 9].0.clone();
                 each(tokens, |token| match how {
                     0 => sender.send_timeout(token, PATIENCE).err().map(|e| e.into_inner()),
                     1..16 => sender.force_send(token).unwrap(),
@@ -90,6 +99,22 @@ impl Stations {
             }
         }
         self.seg.push_batch(tokens);
+    }
+
+    fn pass_through_pool(&self, how: usize, tokens: &mut Vec<Token>) {
+        let priority = [Priority::High, Priority::Normal, Priority::Low][how % 3];
+        let task = self.pool.task().priority(priority);
+        match how % 4 {
+            0 => each(tokens, |token| task.spawn(|| token).then(Some).join().unwrap()),
+            1 => each(tokens, |token| self.pool.install(|| join(|| (), || Some(token)).1)),
+            2 => self.pool.scope(|s| {
+                tokens.drain(..).for_each(|token| s.spawn(|_| self.seg.push(token)));
+            }),
+            _ => tokens.drain(..).for_each(|token| {
+                let sender = self.channels[0].0.clone();
+                task.execute(move || sender.send(token).unwrap()).unwrap();
+            }),
+        }
     }
 
     /// Adds some tokens to `tokens`, or perhaps none.
@@ -112,8 +137,9 @@ impl Stations {
                 tokens.extend(victim.steal().success());
                 tokens.extend(iter::from_fn(|| worker().pop()).take(how));
             }
+            8 => {}
             _ => {
-                let receiver = self.channels[station - 8].1.clone();
+                let receiver = self.channels[station - 9].1.clone();
                 match how {
                     0 => tokens.extend(receiver.recv_timeout(PATIENCE)),
                     _ => tokens.extend(receiver.try_iter().take(1 + how / 8)),
@@ -124,6 +150,7 @@ impl Stations {
 
     /// Takes every token, while no other thread is running.
     pub fn drain(&self, tokens: &mut Vec<Token>) {
+        self.pool.wait_idle();
         loop {
             let before = tokens.len();
             for turn in 0..Self::COUNT * THREADS {

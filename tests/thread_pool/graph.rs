@@ -25,7 +25,11 @@ fn plans(most_edges: usize) -> impl Strategy<Value = Plan> {
 fn check(plans: impl Strategy<Value = Plan>, test: impl Fn(Plan)) {
     let (rng_seed, failure_persistence) = (RngSeed::Fixed(5), None);
     let config = ProptestConfig { rng_seed, failure_persistence, ..ProptestConfig::default() };
-    TestRunner::new(config).run(&plans, |plan| Ok(test(plan))).unwrap();
+    let passes = |plan| {
+        test(plan);
+        Ok(())
+    };
+    TestRunner::new(config).run(&plans, passes).unwrap();
 }
 
 fn build<'a>((nodes, edges): &Plan, log: &'a Log<usize>) -> Graph<'a> {

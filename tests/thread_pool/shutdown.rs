@@ -27,7 +27,8 @@ fn noting(threads: usize, log: &Log<&'static str>) -> ThreadPool {
 /// Scenario 23.
 #[test]
 fn every_worker_has_exited_when_shutdown_returns() {
-    let endings: [fn(ThreadPool, &dyn Fn()); 3] = [
+    type Ending = fn(ThreadPool, &dyn Fn());
+    let endings: [Ending; 3] = [
         |pool, check| (drop(pool), check()).1,
         |pool, check| (pool.shutdown(), check()).1,
         |pool, check| (pool.shutdown_now(), check()).1,

@@ -36,8 +36,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use crate::common::heap::alone;
 pub use crate::common::threads::elsewhere;
 
-/// Instructions from one stop to the next. A prime, so that it does not fall in step with a loop.
-const STRIDE: u64 = if cfg!(debug_assertions) { 211 } else { 1 };
+/// Instructions from one stop to the next. A prime does not fall in step with a loop.
+fn stride() -> u64 {
+    let default = if cfg!(debug_assertions) { 211 } else { 1 };
+    std::env::var("LATCHLESS_FREEZE_STRIDE").map_or(default, |n| n.parse().expect("a number"))
+}
 
 static ISOLATED: AtomicBool = AtomicBool::new(false);
 static CASES: AtomicU64 = AtomicU64::new(0);
@@ -94,7 +97,7 @@ where
 {
     /// Panics, with `name` and the place of the stop, unless the case passes at every stop.
     pub fn assert_lock_free(self, name: &str) {
-        self.assert_lock_free_every(STRIDE, name);
+        self.assert_lock_free_every(stride(), name);
     }
 
     /// As `assert_lock_free`, with a stop at one instruction in `stride`.

@@ -8,11 +8,11 @@
 //! is *shy* for a while: it only [`spin`]s and sleeps, since a sleeper is run as soon as it is woken.
 
 use std::cell::Cell;
-use std::task::{Poll, Waker};
+use std::iter;
 use std::time::Duration;
 
+use super::Deadline;
 use crate::sync::{local, pause, yield_now};
-use crate::wait::{Check, Deadline, WaitList, Waiter, spin};
 
 /// Spin-loop hints between attempts. Fewer answer sooner; more leave the other side its cache line.
 const PAUSE: u32 = 2;
@@ -21,10 +21,16 @@ const PAUSE: u32 = 2;
 /// and keep this core longer from a thread that needs it.
 const BRIEF_ATTEMPTS: u32 = 16;
 
-/// It yields this often, and for at least this long. That must outlast the other side's waking up,
-/// or two threads that have both slept once would go on sleeping for every message.
+/// Attempts that a full spin makes even where it has not been paying, and between two looks at the
+/// clock.
+const BURST: u32 = 4;
+
+/// A full spin, and the least time spent yielding. It must outlast the other side's waking up, or
+/// two threads that have both slept once would go on sleeping for every message.
+const PATIENCE: Duration = Duration::from_micros(20);
+
+/// The least number of yields. More let more threads take a turn on a crowded core.
 const YIELDS: u32 = 32;
-const YIELDING: Duration = Duration::from_micros(20);
 
 /// A sleep shorter than this shows that yielding would have paid.
 const SHORT_SLEEP: Duration = Duration::from_micros(50);
@@ -76,6 +82,7 @@ impl Habit {
 
 struct Habits {
     brief: Habit,
+    full: Habit,
     yields: Habit,
     /// Quick yields until the last slow one is forgiven.
     wary: Cell<u8>,
@@ -85,6 +92,7 @@ struct Habits {
 local!(
     static HABITS: Habits = Habits {
         brief: Habit::new(),
+        full: Habit::new(),
         yields: Habit::new(),
         wary: Cell::new(0),
         shy_until: Cell::new(None),
@@ -97,19 +105,37 @@ fn with_habits<R>(f: impl FnOnce(&Habits) -> Option<R>) -> Option<R> {
     if cfg!(loom) { None } else { HABITS.try_with(f).ok().flatten() }
 }
 
+#[inline]
+fn burst<R>(attempts: u32, mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+    (0..attempts).find_map(|_| {
+        pause(PAUSE);
+        attempt()
+    })
+}
+
 /// Repeats `attempt` for about a microsecond, on a thread where that has been paying. It never
 /// yields, so a future may do it in a poll.
 #[inline]
-pub(super) fn spin_briefly<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
-    let pause_and_try = |_| {
-        pause(PAUSE);
-        attempt()
-    };
-    with_habits(|habits| habits.brief.run(|| (0..BRIEF_ATTEMPTS).find_map(pause_and_try)))
+pub fn spin_briefly<R>(attempt: impl FnMut() -> Option<R>) -> Option<R> {
+    with_habits(|habits| habits.brief.run(|| burst(BRIEF_ATTEMPTS, attempt)))
+}
+
+/// Repeats `attempt` for about 20 µs, and for far less on a thread where that has not been paying.
+/// It never yields.
+pub fn spin<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+    with_habits(|habits| {
+        burst(BURST, &mut attempt).or_else(|| {
+            habits.full.run(|| {
+                let end = Deadline::after(PATIENCE);
+                iter::from_fn(|| (!end.has_passed()).then(|| burst(BURST, &mut attempt)))
+                    .find_map(|outcome| outcome)
+            })
+        })
+    })
 }
 
 /// Repeats `attempt` for some tens of microseconds of this thread's time at most.
-fn linger<R>(deadline: Deadline, mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+pub fn linger<R>(deadline: Deadline, mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
     attempt().or_else(|| spin_briefly(&mut attempt)).or_else(|| {
         with_habits(|habits| match habits.shy_until.get() {
             Some(end) if !end.has_passed() => spin(attempt),
@@ -120,7 +146,7 @@ fn linger<R>(deadline: Deadline, mut attempt: impl FnMut() -> Option<R>) -> Opti
 
 impl Habits {
     fn give_way<R>(&self, deadline: Deadline, mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
-        let (enough, mut yields) = (Deadline::after(YIELDING), 0);
+        let (enough, mut yields) = (Deadline::after(PATIENCE), 0);
         while (yields < YIELDS || !enough.has_passed()) && !deadline.has_passed() {
             let slow = Deadline::after(SLOW_YIELD);
             yield_now();
@@ -139,68 +165,15 @@ impl Habits {
     }
 }
 
-/// As [`Waiter::sleep`], and it learns from how long that took.
-fn sleep(waiter: &mut Waiter<&WaitList>, deadline: Deadline) -> bool {
+/// Runs `sleep`, which says whether it ended in a call, and learns from how long that took.
+pub(super) fn time_sleep(sleep: impl FnOnce() -> bool) -> bool {
     let short = Deadline::after(SHORT_SLEEP);
-    let called = waiter.sleep(deadline);
+    let called = sleep();
     with_habits(|habits| (called && !short.has_passed()).then(|| habits.yields.restore()));
     called
 }
 
 /// Another thread got there first, so this one's absence from the core holds nothing up.
-fn woken_in_vain() {
+pub(super) fn woken_in_vain() {
     with_habits(|habits| habits.shy_until.take());
-}
-
-/// Lingers and then sleeps, until the waiter is called or the deadline passes.
-pub(super) fn await_call(waiter: &mut Waiter<&WaitList>, deadline: Deadline) {
-    if !deadline.has_passed() && linger(deadline, || waiter.is_called().then_some(())).is_none() {
-        sleep(waiter, deadline);
-    }
-}
-
-/// As [`WaitList::wait`], but it lingers before each sleep.
-pub(super) fn wait<R>(
-    list: &WaitList,
-    deadline: Deadline,
-    mut attempt: impl FnMut(Check) -> Option<R>,
-) -> Option<R> {
-    loop {
-        if deadline.has_passed() {
-            return attempt(Check::Casual);
-        }
-        if let Some(done) = linger(deadline, || attempt(Check::Casual)) {
-            return Some(done);
-        }
-        let mut waiter = list.enlist();
-        if let Some(done) = attempt(Check::Final) {
-            return Some(done);
-        }
-        let called = sleep(&mut waiter, deadline);
-        let outcome = attempt(Check::Casual);
-        if !called {
-            return outcome;
-        }
-        waiter.leave();
-        if outcome.is_some() {
-            return outcome;
-        }
-        woken_in_vain();
-    }
-}
-
-/// As [`Waiter::poll_until`], but it spins briefly before it first enlists.
-#[inline]
-pub(super) fn poll_until<O, R>(
-    place: &mut Option<Waiter<O>>,
-    waker: &Waker,
-    enlist: impl FnMut() -> Waiter<O>,
-    mut attempt: impl FnMut(Check) -> Option<R>,
-) -> Poll<R> {
-    if place.is_none() {
-        if let Some(done) = spin_briefly(|| attempt(Check::Casual)) {
-            return Poll::Ready(done);
-        }
-    }
-    Waiter::poll_until(place, waker, enlist, attempt)
 }
