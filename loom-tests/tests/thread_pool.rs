@@ -397,7 +397,7 @@ fn a_submitter_waits_for_room() {
     explore_long(|| {
         let ran = Count::default();
         with_asleep(builder(1).queue_capacity(1), |pool| {
-            unexplored(|| pool.execute(ran.task()).unwrap());
+            pool.execute(ran.task()).unwrap();
             pool.execute(ran.task()).unwrap();
         });
         ran.get()

@@ -14,9 +14,7 @@ use std::task::{Poll, Waker};
 
 use super::Finally;
 use super::audience::Audience;
-use super::error::{
-    RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
-};
+use super::error::{RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError};
 use crate::queue::chain::Chain;
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{CachePadded, fence};
@@ -34,36 +32,67 @@ impl<T> Buffer<T> {
         Self { queue, receivers: CachePadded::default(), senders: CachePadded::default() }
     }
 
+    /// Sends the message, or passes it to `refused` if there is no buffer or that is full or closed.
+    ///
+    /// Both flavours begin here, so that the compiler can build a large message in the queue.
+    #[inline(always)]
+    pub(super) fn put_or<E>(
+        buffer: Option<&Self>,
+        message: T,
+        refused: impl FnOnce(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let tell = || buffer.inspect(|buffer| buffer.receivers.notify(1));
+        let slow = |message, backoff| match buffer {
+            Some(buffer) => buffer.queue.push_slowly(message, backoff).map(|()| _ = tell()),
+            None => Err(message),
+        };
+        let done = || {
+            tell();
+            Ok(())
+        };
+        let queue = buffer.map(|buffer| &buffer.queue);
+        // LINEARIZES: send.
+        Chain::push_or(queue, message, |message, lost| slow(message, lost).or_else(refused), done)
+    }
+
+    /// Receives a message, or calls `empty` if there is no buffer or that has none.
+    #[inline(always)]
+    pub(super) fn take_or<E>(
+        buffer: Option<&Self>,
+        empty: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        // LINEARIZES: receive.
+        Chain::pop_or(buffer.map(|buffer| (&buffer.queue, &*buffer.senders)), |message| {
+            let Some((buffer, message)) = buffer.zip(message) else { return empty() };
+            buffer.senders.notify_one();
+            Ok(message)
+        })
+    }
+
     /// Hands the message back if the channel is full or closed.
     #[inline(always)]
     pub(super) fn put(&self, message: T) -> Result<(), T> {
-        // LINEARIZES: send.
-        self.queue.push(message)?;
-        self.receivers.notify(1);
-        Ok(())
+        Self::put_or(Some(self), message, Err)
     }
 
     /// `None` if the channel is empty, whether or not it is closed.
     #[inline(always)]
     pub(super) fn take(&self) -> Option<T> {
-        // LINEARIZES: receive.
-        let message = self.queue.pop()?;
-        self.senders.notify_one();
-        Some(message)
+        Self::take_or(Some(self), || Err(())).ok()
     }
 
     #[inline(always)]
-    pub(super) fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        self.put(message).map_err(|message| TrySendError::new(message, self.queue.is_sealed()))
+    fn try_recv(&self) -> Result<T, TryRecvError> {
+        Self::take_or(Some(self), || self.found_none())
     }
 
+    /// The answer of a `try_recv` whose pop found nothing.
     #[inline(always)]
-    pub(super) fn try_recv(&self) -> Result<T, TryRecvError> {
-        match self.take() {
-            Some(message) => Ok(message),
-            None if self.queue.is_sealed() => self.take_last().ok_or(TryRecvError::Disconnected),
-            None => Err(TryRecvError::Empty),
+    pub(super) fn found_none(&self) -> Result<T, TryRecvError> {
+        if !self.queue.is_sealed() {
+            return Err(TryRecvError::Empty);
         }
+        self.take_last().ok_or(TryRecvError::Disconnected)
     }
 
     /// A message may have gone in between an empty answer and the sealing.

@@ -58,10 +58,10 @@ impl<T> Receiver<T> {
     /// ```
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        match &self.shared.flavor {
-            Flavor::Buffer(buffer) => buffer.try_recv(),
+        Buffer::take_or(self.shared.buffer(), || match &self.shared.flavor {
+            Flavor::Buffer(buffer) => buffer.found_none(),
             Flavor::Rendezvous(rendezvous) => rendezvous.try_recv(),
-        }
+        })
     }
 
     /// Takes the oldest message, and waits for one if there is none.
@@ -122,10 +122,7 @@ impl<T> Receiver<T> {
     /// It reads the clock only if it has to wait.
     #[inline(always)]
     fn recv_by(&self, deadline: impl FnOnce() -> Deadline) -> Result<T, RecvTimeoutError> {
-        match self.shared.buffer().and_then(Buffer::take) {
-            Some(message) => Ok(message),
-            None => self.wait(deadline()),
-        }
+        Buffer::take_or(self.shared.buffer(), || self.wait(deadline()))
     }
 
     #[inline(never)]

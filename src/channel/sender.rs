@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 use std::vec;
 
+use super::buffer::Buffer;
 use super::error::{SendError, SendTimeoutError, TrySendError};
 use super::future::SendFuture;
 use super::shared::{Flavor, Shared, common_calls};
@@ -55,10 +56,10 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn try_send(&self, msg: T) -> Result<(), TrySendError<T>> {
-        match &self.shared.flavor {
-            Flavor::Buffer(buffer) => buffer.try_send(msg),
+        Buffer::put_or(self.shared.buffer(), msg, |msg| match &self.shared.flavor {
+            Flavor::Buffer(buffer) => Err(TrySendError::new(msg, buffer.queue.is_sealed())),
             Flavor::Rendezvous(rendezvous) => rendezvous.try_send(msg),
-        }
+        })
     }
 
     /// Sends a message, and waits for room if the channel is full.
@@ -124,13 +125,10 @@ impl<T> Sender<T> {
         message: T,
         deadline: impl FnOnce() -> Deadline,
     ) -> Result<(), SendTimeoutError<T>> {
-        match &self.shared.flavor {
-            Flavor::Buffer(buffer) => match buffer.put(message) {
-                Ok(()) => Ok(()),
-                Err(message) => buffer.send(message, deadline()),
-            },
+        Buffer::put_or(self.shared.buffer(), message, |message| match &self.shared.flavor {
+            Flavor::Buffer(buffer) => buffer.send(message, deadline()),
             Flavor::Rendezvous(rendezvous) => rendezvous.send(message, deadline()),
-        }
+        })
     }
 
     /// As [`send`](Self::send), as a future for any executor.

@@ -13,6 +13,8 @@
 //! when a thief takes a task, and no task is added meanwhile.
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ptr;
 
 use super::Flavor;
 use super::buffer::{Buffer, MAX_CAPACITY, Tally};
@@ -130,11 +132,23 @@ impl<T> Owner<T> {
 
     #[inline(always)]
     pub(super) fn push(&self, task: T) {
-        let (buffer, back) = self.reserve(1);
+        if self.room() < 1 {
+            // A fresh copy, so that `task` itself needs no address and can stay in registers.
+            // SAFETY: the original is not used again.
+            return self.make_room_and_push(unsafe { ptr::read(&*ManuallyDrop::new(task)) });
+        }
+        let back = self.back.get();
         // SAFETY: INV(room).
-        unsafe { buffer.vacant(back, 1).write(task) };
+        unsafe { self.buffer.get().vacant(back, 1).write(task) };
         // LINEARIZES: push.
         self.set_back(back.wrapping_add(1));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room_and_push(&self, task: T) {
+        self.make_room(1);
+        self.push(task);
     }
 
     #[inline(always)]

@@ -49,16 +49,19 @@ where
     RA: Send,
     RB: Send,
 {
+    // `b` goes straight to its place. A second copy would stall on the stores that made the first.
+    let mut half = Half {
+        work: UnsafeCell::new(ManuallyDrop::new(b)),
+        outcome: UnsafeCell::new(MaybeUninit::uninit()),
+        done: AtomicBool::new(false),
+        owner: 0,
+    };
     Worker::current(|worker| {
         let Some(worker) = worker else {
-            return join_alone(a, b);
+            // SAFETY: there is no job, and nothing else takes the closure.
+            return join_alone(a, || unsafe { half.take_work() }());
         };
-        let half = Half {
-            work: UnsafeCell::new(ManuallyDrop::new(b)),
-            outcome: UnsafeCell::new(MaybeUninit::uninit()),
-            done: AtomicBool::new(false),
-            owner: worker.station.index,
-        };
+        half.owner = worker.station.index;
         let (first, popped) = while_lending(|| {
             worker.outside_frames(|| {
                 // SAFETY: the job is popped or waited for below, and nothing unwinds until then.

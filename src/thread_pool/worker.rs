@@ -12,7 +12,7 @@ use super::site::Site;
 use super::station::{Deques, Station};
 use super::unwind::{Payload, catch};
 use crate::sync::local;
-use crate::wait::spin;
+use crate::wait::{Deadline, linger};
 
 local! {
     // Set only within `Worker::work`.
@@ -105,7 +105,9 @@ impl<'a> Worker<'a> {
             self.pool.notice_idle();
             // More searchers than this would only take cache lines from each other.
             let count = self.pool.census.count();
-            (2 * count.searching() <= count.places() + 1).then(|| spin(|| self.pick())).flatten()
+            (2 * count.searching() <= count.places() + 1)
+                .then(|| linger(Deadline::NEVER, || self.pick()))
+                .flatten()
         })
     }
 

@@ -122,7 +122,7 @@ pub fn spin_briefly<R>(attempt: impl FnMut() -> Option<R>) -> Option<R> {
 
 /// Repeats `attempt` for about 20 µs, and for far less on a thread where that has not been paying.
 /// It never yields.
-pub fn spin<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+fn spin<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
     with_habits(|habits| {
         burst(BURST, &mut attempt).or_else(|| {
             habits.full.run(|| {
@@ -136,7 +136,8 @@ pub fn spin<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
 
 /// Repeats `attempt` for some tens of microseconds of this thread's time at most.
 pub fn linger<R>(deadline: Deadline, mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
-    attempt().or_else(|| spin_briefly(&mut attempt)).or_else(|| {
+    let mut quickly = || with_habits(|_| burst(BURST, &mut attempt));
+    quickly().or_else(|| spin_briefly(&mut attempt)).or_else(|| {
         with_habits(|habits| match habits.shy_until.get() {
             Some(end) if !end.has_passed() => spin(attempt),
             _ => habits.yields.run(|| habits.give_way(deadline, attempt)),

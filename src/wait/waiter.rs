@@ -8,7 +8,7 @@ use super::slot::Released;
 use super::{Deadline, Hold, WaitList};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::park::Parker;
-use crate::sync::{CheckedArc, reached};
+use crate::sync::reached;
 
 /// Which look at the condition an attempt is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,9 +76,13 @@ impl WaitList {
     }
 }
 
-impl<S> Waiter<CheckedArc<S>> {
+#[cfg(any(feature = "futures-core", test, loom))]
+impl<S> Waiter<crate::sync::CheckedArc<S>> {
     /// As [`WaitList::enlist`], for a future or stream that cannot borrow the list.
-    pub fn enlist_in(shared: CheckedArc<S>, list: impl FnOnce(&S) -> &WaitList) -> Self {
+    pub fn enlist_in(
+        shared: crate::sync::CheckedArc<S>,
+        list: impl FnOnce(&S) -> &WaitList,
+    ) -> Self {
         let list = list(&shared);
         Self { list: list.into(), hold: Some(list.join()), _owner: shared }
     }

@@ -24,7 +24,7 @@ impl<T> Chain<T> {
     /// Pushes `item`, and returns the oldest item if it had to make way. Only a seal refuses it.
     #[inline]
     pub(crate) fn force_push(&self, item: T) -> Result<Option<T>, T> {
-        self.push_or(item, Self::force_slowly, Ok(None))
+        Self::push_or(Some(self), item, |item, lost| self.force_slowly(item, lost), || Ok(None))
     }
 
     #[inline(never)]

@@ -23,7 +23,7 @@ const TRIES: u32 = 4;
 
 /// Counts the races that one call has lost.
 #[derive(Clone, Copy)]
-pub(super) struct Backoff(u32);
+pub(crate) struct Backoff(u32);
 
 impl Backoff {
     pub(super) const NEW: Self = Self(0);

@@ -9,6 +9,7 @@ use super::{Chain, ReaderSeat, clamp};
 use crate::reclaim::line::{Line, Lines, Memo, Table};
 use crate::reclaim::roster::{Seat, roster};
 use crate::sync::Ordering::{Relaxed, Release, SeqCst};
+use crate::wait::WaitList;
 
 /// How many items `pop_batch` makes room for at least, when its vector is full.
 const BATCH_RESERVE: usize = 32;
@@ -37,25 +38,51 @@ impl<T> Chain<T> {
     #[inline(always)]
     pub(crate) fn pop(&self) -> Option<T> {
         let mut aside = MaybeUninit::uninit();
-        let item = 'found: {
-            let mut backoff = Backoff::NEW;
-            if let Some((line, front)) = self.cached_front() {
-                if let Some(item) = front.take() {
-                    break 'found item;
-                }
-                if front.is_empty() {
-                    if !self.stood_back(line, &front, Step::Single) {
-                        self.tidy();
-                        return None;
-                    }
-                } else if front.has_item() {
-                    backoff = front.segment.lost_pop(backoff);
-                }
-            }
-            self.pop_slowly(&mut aside, backoff).then_some(aside.as_ptr())?
-        };
-        // SAFETY: it was claimed, and the line still pins it; or `pop_slowly` put it aside.
+        let item = self.claim(&mut aside)?;
+        // SAFETY: nothing has run since the claim.
         Some(unsafe { item.read_unaligned() })
+    }
+
+    /// Pops an item and returns it, if there is a chain, it has one, and its list has no waiters.
+    /// Otherwise `finish` gets what was popped. As in `pop`, both paths end in one read.
+    #[inline(always)]
+    pub(crate) fn pop_or<E>(
+        from: Option<(&Self, &WaitList)>,
+        finish: impl FnOnce(Option<T>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut aside = MaybeUninit::uninit();
+        let claimed = match from {
+            Some((chain, waiters)) => chain.claim(&mut aside).map(|item| (item, waiters)),
+            None => None,
+        };
+        let item = match claimed {
+            Some((item, waiters)) if !waiters.has_waiters() => item,
+            // SAFETY: nothing has run since the claim.
+            _ => aside.write(finish(claimed.map(|(item, _)| unsafe { item.read_unaligned() }))?),
+        };
+        // SAFETY: as above, or it has just been put aside.
+        Ok(unsafe { item.read_unaligned() })
+    }
+
+    /// Takes the oldest item, and says where it is: in `aside`, or in a cell that stays pinned until
+    /// outside code runs.
+    #[inline(always)]
+    fn claim(&self, aside: &mut MaybeUninit<T>) -> Option<*const T> {
+        let mut backoff = Backoff::NEW;
+        if let Some((line, front)) = self.cached_front() {
+            if let Some(item) = front.take() {
+                return Some(item);
+            }
+            if front.is_empty() {
+                if !self.stood_back(line, &front, Step::Single) {
+                    self.tidy();
+                    return None;
+                }
+            } else if front.has_item() {
+                backoff = front.segment.lost_pop(backoff);
+            }
+        }
+        self.pop_slowly(aside, backoff).then_some(aside.as_ptr())
     }
 
     #[inline(always)]

@@ -16,16 +16,25 @@ impl<T> Chain<T> {
     /// Hands the item back if the queue is full or sealed.
     #[inline(always)]
     pub(crate) fn push(&self, item: T) -> Result<(), T> {
-        self.push_or(item, Self::push_slowly, Ok(()))
+        Self::push_or(Some(self), item, |item, lost| self.push_slowly(item, lost), || Ok(()))
     }
 
-    /// Pushes `item` and gives `done` if that takes just one CAS. Otherwise it calls `slow`.
+    /// Pushes `item` and calls `done`, if there is a chain and that takes just one CAS. Otherwise it
+    /// calls `slow`, which is meant to go on with `push_slowly`.
     ///
     /// Both paths begin with one write, so that the compiler can build a large item in its cell.
     #[inline(always)]
-    pub(super) fn push_or<R>(&self, item: T, slow: fn(&Self, T, Backoff) -> R, done: R) -> R {
+    pub(crate) fn push_or<R>(
+        chain: Option<&Self>,
+        item: T,
+        slow: impl FnOnce(T, Backoff) -> R,
+        done: impl FnOnce() -> R,
+    ) -> R {
         let mut aside = MaybeUninit::uninit();
-        let ready = self.ready_cell();
+        let ready = match chain {
+            Some(chain) => chain.ready_cell(),
+            None => None,
+        };
         // SAFETY: the cell is reserved. The item is either published, or moved on to `slow`.
         unsafe {
             let place = ready.as_ref().map(|(_, back, cell)| back.segment.place(*cell as usize));
@@ -34,12 +43,12 @@ impl<T> Chain<T> {
             if let Some((line, back, cell)) = ready {
                 let Err(found) = back.publish(cell, 1) else {
                     line.memo.cell.set(cell + 1);
-                    return done;
+                    return done();
                 };
                 aside.write(back.segment.read(cell));
                 backoff = Self::after_losing(back.segment, found);
             }
-            slow(self, aside.assume_init(), backoff)
+            slow(aside.assume_init(), backoff)
         }
     }
 
@@ -62,7 +71,7 @@ impl<T> Chain<T> {
 
     #[cold]
     #[inline(never)]
-    fn push_slowly(&self, item: T, backoff: Backoff) -> Result<(), T> {
+    pub(crate) fn push_slowly(&self, item: T, backoff: Backoff) -> Result<(), T> {
         let item = ManuallyDrop::new(item);
         // SAFETY: the item is not used again if it went in.
         match unsafe { self.push_from(&*item, 1, backoff) } {

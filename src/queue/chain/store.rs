@@ -79,7 +79,9 @@ impl<T> Store<T> {
     /// A store with all the segments that `capacity` items need, and the first of them.
     pub(super) fn with_slab(capacity: usize) -> Result<(Self, Segment<T>), CapacityError> {
         let cells = u32::try_from(capacity.saturating_mul(2)).unwrap_or(u32::MAX);
-        let cells = cells.max(MODEST_CELLS).min(Self::LONGEST);
+        // A large queue of large items can afford longer segments than one that must shrink again.
+        let longest = Self::LONGEST.max((cells / 8).min(MOST_CELLS as u32));
+        let cells = cells.max(MODEST_CELLS).min(longest);
         // A quarter more for cells that are reserved and never used, one segment because items
         // straddle them, and one to link while the oldest is still pinned.
         let segments = (capacity as u128 * 5).div_ceil(u128::from(cells) * 4) + 2;
