@@ -186,8 +186,8 @@ impl<T> Buffer<T> {
         // LINEARIZES: close.
         let first = self.queue.seal();
         // Every caller wakes the waiters, since the first may have been stopped before it could.
-        // ORDER(seal): SeqCst, with the fence in the queue's watches. Either a watch sees the seal,
-        // or the notifies below see its waiter.
+        // ORDER(seal): SeqCst, with the fence in `watch_room`. Either that sees the seal, or the
+        // notify below sees its sender.
         fence(SeqCst);
         let _senders = Finally(|| _ = self.senders.notify_all());
         self.receivers.notify_all();

@@ -122,9 +122,14 @@ impl<T> Future for RecvFuture<'_, T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        match self.shared.buffer().filter(|_| self.place.is_none()).and_then(Buffer::take) {
-            Some(message) => Poll::Ready(Ok(message)),
-            None => self.wait(context.waker()),
+        let buffer = self.shared.buffer().filter(|_| self.place.is_none());
+        let wait = || match self.wait(context.waker()) {
+            Poll::Ready(outcome) => outcome.map_err(Poll::Ready),
+            Poll::Pending => Err(Poll::Pending),
+        };
+        match Buffer::take_or(buffer, wait) {
+            Ok(message) => Poll::Ready(Ok(message)),
+            Err(poll) => poll.map(Err),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 use futures_core::{FusedStream, Stream};
 
 use super::Receiver;
+use super::buffer::Buffer;
 use crate::wait::Waiter;
 
 /// Yields messages until the channel is empty and closed.
@@ -18,6 +19,9 @@ impl<T> Stream for Receiver<T> {
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<T>> {
         let Self { shared, place } = self.get_mut();
+        if let Some(message) = shared.buffer().filter(|_| place.is_none()).and_then(Buffer::take) {
+            return Poll::Ready(Some(message));
+        }
         let enlist = || Waiter::enlist_in(shared.clone(), |shared| &shared.audience().streams);
         Waiter::poll_until(place, context.waker(), enlist, |check| shared.attempt_recv(check))
             .map(Result::ok)

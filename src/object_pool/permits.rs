@@ -9,9 +9,9 @@ use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::{AtomicUsize, pause};
 use crate::wait::{Check, WaitList};
 
-/// Spin-loop hints after a lost race, a microsecond or two in which the winner has the count and the
+/// Spin-loop hints after a lost race, up to a microsecond in which the winner has the count and the
 /// depot to itself. More give more throughput, and more delay to the one call.
-const STAND_ASIDE: u32 = 96;
+const STAND_ASIDE: u32 = 24;
 
 pub(super) struct Permits {
     pub(super) most: usize,

@@ -23,7 +23,7 @@ use super::directory::Directory;
 use super::permits::Permit;
 use super::tenant::{self, Tenant};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicUsize, CachePadded, reached, tuned};
+use crate::sync::{AtomicUsize, CachePadded, prefetch, reached, tuned};
 
 /// Shelves in a pool without limits. More keep threads apart; each costs a miss one more load.
 const SHELVES: usize = tuned(8, 2);
@@ -183,6 +183,8 @@ impl<T> Store<T> {
     fn reload(&self, mine: &Mine<'_, T>) -> Option<Box<T>> {
         let mut magazine = self.depot.take_loaded(mine.home())?;
         let object = magazine.with(|objects| {
+            // They were last used on another core, or long ago.
+            objects.iter().rev().for_each(|object| prefetch(&raw const **object));
             let object = objects.pop();
             mine.load(objects);
             debug_assert!(objects.is_empty());

@@ -90,7 +90,8 @@ impl<S> Waiter<crate::sync::CheckedArc<S>> {
 
 impl<O> Waiter<O> {
     /// One poll of a future that repeats `attempt` until it succeeds. `place` starts as `None`, is
-    /// kept between polls, and is `None` again once this is ready.
+    /// kept between polls, and is `None` again once this is ready. The caller has usually made one
+    /// attempt already.
     #[inline]
     pub fn poll_until<R>(
         place: &mut Option<Self>,
@@ -104,8 +105,9 @@ impl<O> Waiter<O> {
             }
         }
         loop {
+            let waited = place.is_some();
             let called = place.take_if(|waiter| waiter.is_called());
-            let mut outcome = attempt(Check::Casual);
+            let mut outcome = waited.then(|| attempt(Check::Casual)).flatten();
             // The attempt came after the call, so the wake-up has been used (INV(passed on)).
             called.map(Self::leave);
             if outcome.is_none() && place.is_none() {

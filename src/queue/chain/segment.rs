@@ -75,17 +75,16 @@ impl<T> Header<T> {
         self.link_to(Self::SEALED)
     }
 
-    /// Exact once the caller has tried to link or seal.
+    /// Exact once the caller has tried to link, seal or watch.
     pub(super) fn is_sealed(&self) -> bool {
         self.next.load(Relaxed) == Self::SEALED
     }
 
-    /// True if no segment follows yet, and so any link happens after this call.
+    /// True if nothing follows yet, and so any link or seal happens after this call.
     pub(super) fn watch_next(&self) -> bool {
         let none = ptr::null_mut();
         // ORDER(watch): Release, to the CAS in `link_to`; carries the waiter's enlisting.
-        let found = self.next.compare_exchange(none, none, Release, Relaxed);
-        found.is_ok() || found == Err(Self::SEALED)
+        self.next.compare_exchange(none, none, Release, Relaxed).is_ok()
     }
 }
 
