@@ -204,3 +204,22 @@ impl Slot {
         Released { before, freed, _waker: waker }
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nodes_count_of_uses_wraps_and_still_refuses_a_stale_call() {
+        let slot = Slot::new();
+        slot.state.store(COUNT.wrapping_neg() - COUNT, Relaxed);
+        slot.take_node();
+        let stale = slot.state();
+        // SAFETY: `take_node` gave the hold.
+        assert!(!unsafe { slot.release() }.freed && slot.unlink());
+
+        slot.take_node();
+        assert_eq!(slot.state().0, LINKED | HOLDER | PENDING);
+        assert!(!slot.call(stale) && slot.call(slot.state()));
+    }
+}

@@ -33,6 +33,8 @@ mod pusher;
 mod seal;
 mod segment;
 mod store;
+#[cfg(all(test, not(loom)))]
+mod tests;
 mod watch;
 mod word;
 mod writer;

@@ -174,7 +174,8 @@ impl<T> Segment<T> {
                 _after_hint: MaybeUninit::uninit(),
                 slots: [],
             });
-            for index in 0..=cells as usize {
+            // Only loom needs this. The compiler removes it, but not with an inclusive range.
+            for index in 0..cells as usize + 1 {
                 UnsafeCell::init_empty(&raw mut (*segment.slots().add(index)).cell);
             }
         }
