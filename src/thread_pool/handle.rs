@@ -13,7 +13,7 @@ use super::task::{self, Body, Input, Outcome, Receipt, Watch};
 use super::waiting::{blocking, patiently};
 use super::worker::Worker;
 use crate::sync::park::Parker;
-use crate::wait::{Deadline, linger};
+use crate::wait::{Deadline, spin};
 
 /// The result of a task, once there is one. It is also a [`Future`], for any executor.
 ///
@@ -228,7 +228,7 @@ fn sleep(watch: &mut Watch, deadline: Deadline) -> bool {
     if deadline.has_passed() {
         return watch.task().is_done();
     }
-    linger(deadline, || watch.task().is_done().then_some(())).is_some()
+    spin(|| watch.task().is_done().then_some(())).is_some()
         || Parker::with(|parker, waker| {
             while !watch.poll(waker) {
                 if !parker.park(deadline) {

@@ -122,7 +122,7 @@ pub fn spin_briefly<R>(attempt: impl FnMut() -> Option<R>) -> Option<R> {
 
 /// Repeats `attempt` for about 20 µs, and for far less on a thread where that has not been paying.
 /// It never yields.
-fn spin<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
+pub fn spin<R>(mut attempt: impl FnMut() -> Option<R>) -> Option<R> {
     with_habits(|habits| {
         burst(BURST, &mut attempt).or_else(|| {
             habits.full.run(|| {

@@ -34,7 +34,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
 use self::chain::{Chain, Node};
-pub use self::linger::{linger, spin_briefly};
+pub use self::linger::{linger, spin, spin_briefly};
 use self::overflow::Overflow;
 use self::slot::{Released, Slot, State};
 pub use self::waiter::{Check, Waiter};
