@@ -74,7 +74,8 @@ fn check_graph(pool: &ThreadPool, nodes: &[u8], edges: &[(usize, usize)]) {
             Ok(()) => assert!(!order.iter().any(|&index| panics(nodes[index]))),
         }
         let mut places = vec![None; nodes.len()];
-        (order.iter().zip(0..)).for_each(|(&index, at)| assert!(places[index].replace(at).is_none()));
+        (order.iter().zip(0..))
+            .for_each(|(&index, at)| assert!(places[index].replace(at).is_none()));
         assert!(acyclic && places.iter().map(Option::is_some).eq(runs.iter().copied()));
         assert!(edges.iter().all(|&(a, b)| !runs[b] || places[a] < places[b]));
     }

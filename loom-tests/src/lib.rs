@@ -142,6 +142,31 @@ impl Drop for Item {
     }
 }
 
+/// Plain memory, which loom fails a thread for using without the ordering that it needs.
+#[derive(Default)]
+pub struct Plain(UnsafeCell<u32>);
+
+// SAFETY: loom runs one thread at a time, and fails the model on any access that races.
+unsafe impl Sync for Plain {}
+
+impl Plain {
+    pub fn get(&self) -> u32 {
+        // SAFETY: as above.
+        self.0.with(|value| unsafe { *value })
+    }
+
+    pub fn set(&self, new: u32) {
+        // SAFETY: as above.
+        self.0.with_mut(|value| unsafe { *value = new });
+    }
+
+    /// Adds 1, and gives the new value.
+    pub fn bump(&self) -> u32 {
+        // SAFETY: as above.
+        self.0.with_mut(|value| unsafe { (*value += 1, *value).1 })
+    }
+}
+
 /// Runs `f` on a new loom thread, with a handle to `shared`.
 ///
 /// The handle is std's `Arc`, which loom cannot see, so that it adds neither orderings nor

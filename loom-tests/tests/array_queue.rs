@@ -6,8 +6,7 @@ use std::sync::Arc;
 use latchless::ArrayQueue;
 use latchless_loom_tests::script::Call::*;
 use latchless_loom_tests::script::Race;
-use latchless_loom_tests::{Item, Ledger, explore_long, spawn_with};
-use loom::cell::Cell;
+use latchless_loom_tests::{Item, Ledger, Plain, explore_long, spawn_with};
 
 #[test]
 fn one_of_two_pushes_gets_the_last_place() {
@@ -136,7 +135,7 @@ fn force_push_races_a_push_for_the_last_place() {
 #[test]
 fn a_push_happens_after_the_pop_that_made_its_room() {
     explore_long(|| {
-        let shared = Arc::new((ArrayQueue::new(1), Cell::new(0)));
+        let shared = Arc::new((ArrayQueue::new(1), Plain::default()));
         let (queue, guarded) = &*shared;
         queue.push(()).unwrap();
         let holder = spawn_with(&shared, |(queue, guarded)| {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use latchless::SegQueue;
 use latchless_loom_tests::script::Call::*;
 use latchless_loom_tests::script::Race;
-use latchless_loom_tests::{Item, Ledger, explore_long, spawn_with};
-use loom::cell::Cell;
+use latchless_loom_tests::{Item, Ledger, Plain, explore_long, spawn_with};
 
 #[test]
 fn racing_first_pushes_share_one_first_segment() {
@@ -35,7 +34,7 @@ fn a_new_segment_is_passed_on_by_the_consumer_that_moves_the_head() {
 #[test]
 fn len_happens_after_the_pushes_that_it_counts() {
     explore_long(|| {
-        let shared = Arc::new((SegQueue::from_iter([()]), Cell::new(0)));
+        let shared = Arc::new((SegQueue::from_iter([()]), Plain::default()));
         let producer = spawn_with(&shared, |(queue, guarded)| {
             guarded.set(1);
             queue.push(());

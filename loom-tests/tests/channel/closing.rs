@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use latchless::channel::{TryRecvError, bounded, unbounded};
-use latchless_loom_tests::{Item, Ledger, explore, explore_long, spawn_with};
-use loom::cell::Cell;
+use latchless_loom_tests::{Item, Ledger, Plain, explore, explore_long, spawn_with};
 use loom::thread;
 
 use crate::tasks::Task;
@@ -153,7 +152,7 @@ fn a_message_never_outlives_the_last_receiver() {
 fn whoever_is_told_disconnected_sees_all_that_the_senders_did() {
     explore_long(|| {
         let (sender, receiver) = bounded::<()>(1);
-        let (other, note) = (sender.clone(), Arc::new(Cell::new(0)));
+        let (other, note) = (sender.clone(), Arc::new(Plain::default()));
         let thread = spawn_with(&note, move |note| {
             note.set(1);
             drop(other);

@@ -8,13 +8,16 @@ use std::path::Path;
 const COLOURS: [RGBColor; 4] =
     [RGBColor(0, 114, 178), RGBColor(230, 159, 0), RGBColor(110, 110, 110), RGBColor(0, 158, 115)];
 
+/// A subject, and its points as a label and a value.
+pub type Line<'a> = (&'a str, Vec<(String, f64)>);
+
 pub struct Chart<'a> {
     pub title: &'a str,
     pub x_axis: &'a str,
     pub y_axis: &'a str,
     pub logarithmic: bool,
     /// Each subject's name, and its points, which all subjects share.
-    pub lines: Vec<(&'a str, Vec<(String, f64)>)>,
+    pub lines: Vec<Line<'a>>,
 }
 
 impl Chart<'_> {

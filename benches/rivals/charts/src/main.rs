@@ -4,7 +4,7 @@
 mod chart;
 mod table;
 
-use chart::Chart;
+use chart::{Chart, Line};
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -51,7 +51,7 @@ fn lines<'a>(
     table: &Table,
     subjects: &[&'a str],
     point: impl Fn(&str, f64) -> Option<(String, f64)>,
-) -> Result<Vec<(&'a str, Vec<(String, f64)>)>> {
+) -> Result<Vec<Line<'a>>> {
     let line = |&subject| {
         let rows = table.series(subject)?.into_iter();
         Ok((subject, rows.filter_map(|(row, figure)| point(row, figure)).collect()))
@@ -86,6 +86,21 @@ fn charts(docs: &Path) -> Result<()> {
         })?,
     }
     .draw(&file("delay"))?;
+
+    let tasks = figures("fibonacci")?;
+    let alone = tasks.series("in sequence")?;
+    Chart {
+        title: &format!("Thread pool: speed-up of 10,000 tasks on {cores} threads"),
+        x_axis: "one task, in microseconds",
+        y_axis: "times as fast as in sequence",
+        logarithmic: false,
+        lines: lines(&tasks, &["latchless", "rayon", "threadpool", "mutex pool"], |row, ns| {
+            row.strip_suffix(&format!(" {cores}t"))?;
+            let (_, alone) = alone.iter().find(|(other, _)| *other == row)?;
+            Some((format!("{:.2}", alone / 1e3), alone / ns))
+        })?,
+    }
+    .draw(&file("speed-up"))?;
 
     Chart {
         title: "SegQueue: heap through a burst of two million u64",
