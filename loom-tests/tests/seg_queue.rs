@@ -46,6 +46,20 @@ fn len_happens_after_the_pushes_that_it_counts() {
     .saw_exactly([None, Some(1)]);
 }
 
+/// A batch that falls short says that the queue was empty just after its last item.
+#[test]
+fn a_batch_stops_short_only_at_an_empty_queue() {
+    explore_long(|| {
+        let queue = Arc::new(SegQueue::from_iter([0, 0, 0]));
+        let mut batch = Vec::with_capacity(4);
+        (0..2).for_each(|_| _ = queue.pop());
+        let producer = spawn_with(&queue, |queue| (queue.push(1), queue.len()).1);
+        let popped = queue.pop_batch(&mut batch, 4);
+        (producer.join().unwrap() == 2, popped)
+    })
+    .saw_exactly([(false, 1), (false, 2), (true, 2)]);
+}
+
 #[test]
 fn pop_and_len_race_the_first_push() {
     Race::unbounded(&[]).thread(&[Len, Pop, IsEmpty]).thread(&[Push]).check();

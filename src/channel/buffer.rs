@@ -14,8 +14,8 @@ use std::task::{Poll, Waker};
 
 use super::Finally;
 use super::audience::Audience;
-use super::error::{RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError};
-use crate::queue::chain::Chain;
+use super::error::{RecvTimeoutError, SendError, TryRecvError};
+use crate::queue::chain::{Backoff, Chain};
 use crate::sync::Ordering::SeqCst;
 use crate::sync::{CachePadded, fence};
 use crate::wait::{Check, Deadline, WaitList, Waiter};
@@ -32,27 +32,32 @@ impl<T> Buffer<T> {
         Self { queue, receivers: CachePadded::default(), senders: CachePadded::default() }
     }
 
-    /// Sends the message, or passes it to `refused` if there is no buffer or that is full or closed.
+    /// Sends the message. If there is no buffer, or that is full or closed, `refused` may send it
+    /// and gives `R`. If it is still unsent, `error` makes the answer from both.
     ///
-    /// Both flavours begin here, so that the compiler can build a large message in the queue.
+    /// Both flavours begin here, so that the compiler can build a large message in the queue. From
+    /// then on it goes by reference, since each move takes stack in a debug build.
     #[inline(always)]
-    pub(super) fn put_or<E>(
+    pub(super) fn put_or<R, E>(
         buffer: Option<&Self>,
         message: T,
-        refused: impl FnOnce(T) -> Result<(), E>,
+        refused: impl FnOnce(&mut Option<T>) -> R,
+        error: impl FnOnce(T, R) -> E,
     ) -> Result<(), E> {
-        let tell = || buffer.inspect(|buffer| buffer.receivers.notify(1));
-        let slow = |message, backoff| match buffer {
-            Some(buffer) => buffer.queue.push_slowly(message, backoff).map(|()| _ = tell()),
-            None => Err(message),
-        };
         let done = || {
-            tell();
+            buffer.inspect(|buffer| buffer.receivers.notify(1));
             Ok(())
         };
-        let queue = buffer.map(|buffer| &buffer.queue);
+        let slow = |message, backoff| {
+            let mut unsent = Some(message);
+            if buffer.is_some_and(|buffer| buffer.put(&mut unsent, backoff)) {
+                return Ok(());
+            }
+            let reason = refused(&mut unsent);
+            unsent.map_or(Ok(()), |message| Err(error(message, reason)))
+        };
         // LINEARIZES: send.
-        Chain::push_or(queue, message, |message, lost| slow(message, lost).or_else(refused), done)
+        Chain::push_or(buffer.map(|buffer| &buffer.queue), message, slow, done)
     }
 
     /// Receives a message, or calls `empty` if there is no buffer or that has none.
@@ -63,27 +68,26 @@ impl<T> Buffer<T> {
     ) -> Result<T, E> {
         // LINEARIZES: receive.
         Chain::pop_or(buffer.map(|buffer| (&buffer.queue, &*buffer.senders)), |message| {
-            let Some((buffer, message)) = buffer.zip(message) else { return empty() };
-            buffer.senders.notify_one();
+            let Some(message) = message else { return empty() };
+            buffer.inspect(|buffer| _ = buffer.senders.notify_one());
             Ok(message)
         })
     }
 
-    /// Hands the message back if the channel is full or closed.
-    #[inline(always)]
-    pub(super) fn put(&self, message: T) -> Result<(), T> {
-        Self::put_or(Some(self), message, Err)
+    /// False if the channel is full or closed.
+    #[inline]
+    fn put(&self, unsent: &mut Option<T>, backoff: Backoff) -> bool {
+        let sent = self.queue.push_out_of(unsent, backoff);
+        if sent {
+            self.receivers.notify(1);
+        }
+        sent
     }
 
     /// `None` if the channel is empty, whether or not it is closed.
     #[inline(always)]
     pub(super) fn take(&self) -> Option<T> {
         Self::take_or(Some(self), || Err(())).ok()
-    }
-
-    #[inline(always)]
-    fn try_recv(&self) -> Result<T, TryRecvError> {
-        Self::take_or(Some(self), || self.found_none())
     }
 
     /// The answer of a `try_recv` whose pop found nothing.
@@ -102,27 +106,30 @@ impl<T> Buffer<T> {
     }
 
     #[inline]
-    pub(super) fn force_send(&self, message: T) -> Result<Option<T>, SendError<T>> {
-        let oldest = self.queue.force_push(message).map_err(SendError)?;
-        self.receivers.notify(1);
-        Ok(oldest)
+    pub(super) fn force_send(&self, message: T) -> Result<Option<T>, T> {
+        let outcome = self.queue.force_push(message);
+        if outcome.is_ok() {
+            self.receivers.notify(1);
+        }
+        outcome
     }
 
-    /// For a caller whose `put` was refused.
+    /// Waits to send a message that was refused. If it stays unsent, true means closed.
     #[cold]
-    pub(super) fn send(&self, message: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
-        let mut unsent = Some(message);
-        let closed = self.senders.wait(deadline, |check| self.attempt_send(&mut unsent, check));
-        unsent.map_or(Ok(()), |message| Err(SendTimeoutError::new(message, closed.is_some())))
+    pub(super) fn send(&self, unsent: &mut Option<T>, deadline: Deadline) -> bool {
+        self.senders.wait(deadline, |check| self.attempt_send(unsent, check)).is_some()
     }
 
     /// For a caller whose `take` found nothing.
     pub(super) fn recv(&self, deadline: Deadline) -> Result<T, RecvTimeoutError> {
-        match self.receivers.takers.wait(deadline, |check| self.attempt_recv(check)) {
-            Some(Ok(message)) => Ok(message),
-            Some(Err(RecvError)) => Err(RecvTimeoutError::Disconnected),
-            None => Err(RecvTimeoutError::Timeout),
-        }
+        // Returned through the wait's layers, a large message would fill a debug build's stack.
+        let mut received = None;
+        let attempt = |check| self.attempt_recv(&mut received, check);
+        let error = match self.receivers.takers.wait(deadline, attempt) {
+            Some(()) => RecvTimeoutError::Disconnected,
+            None => RecvTimeoutError::Timeout,
+        };
+        received.ok_or(error)
     }
 
     /// Ready once `unsent` has gone in, or never will.
@@ -140,14 +147,23 @@ impl<T> Buffer<T> {
     fn attempt_send(&self, unsent: &mut Option<T>, check: Check) -> Option<()> {
         let watch = || self.queue.watch_room();
         attempt(check, watch, || {
-            *unsent = unsent.take().and_then(|message| self.put(message).err());
-            (unsent.is_none() || self.queue.is_sealed()).then_some(())
+            (self.put(unsent, Backoff::NEW) || self.queue.is_sealed()).then_some(())
         })
     }
 
-    /// `None` means that the channel is empty and open.
-    pub(super) fn attempt_recv(&self, check: Check) -> Option<Result<T, RecvError>> {
-        attempt(check, || self.queue.watch_items(), || TryRecvError::settled(self.try_recv()))
+    /// Fills the empty `received`, unless the channel is closed. `None` means that it is empty and
+    /// open.
+    pub(super) fn attempt_recv(&self, received: &mut Option<T>, check: Check) -> Option<()> {
+        let watch = || self.queue.watch_items();
+        attempt(check, watch, || {
+            // Asked first, since a message may go in between an empty answer and the sealing.
+            let sealed = self.queue.is_sealed();
+            *received = self.queue.pop();
+            if received.is_some() {
+                self.senders.notify_one();
+            }
+            (received.is_some() || sealed).then_some(())
+        })
     }
 
     /// Sends as many as fit now, and says whether that was any.

@@ -181,18 +181,6 @@ recv_error!(
     "channel is empty and disconnected"
 );
 
-impl TryRecvError {
-    /// What a receive that waits makes of a try. `None` means that it goes on waiting.
-    #[inline(always)]
-    pub(super) fn settled<T>(tried: Result<T, Self>) -> Option<Result<T, RecvError>> {
-        match tried {
-            Ok(message) => Some(Ok(message)),
-            Err(Self::Disconnected) => Some(Err(RecvError)),
-            Err(Self::Empty) => None,
-        }
-    }
-}
-
 impl<T> fmt::Debug for SendError<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt("SendError(..)", f)

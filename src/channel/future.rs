@@ -61,10 +61,11 @@ impl<T> Future for SendFuture<'_, T> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         if let (Some(buffer), None) = (self.shared.buffer(), &self.place) {
-            match self.unsent.take().map(|message| buffer.put(message)) {
-                Some(Ok(())) => return Poll::Ready(Ok(())),
-                Some(Err(message)) => self.unsent = Some(message),
-                None => {}
+            if let Some(message) = self.unsent.take() {
+                let keep = |message, ()| self.unsent = Some(message);
+                if Buffer::put_or(Some(buffer), message, |_| (), keep).is_ok() {
+                    return Poll::Ready(Ok(()));
+                }
             }
         }
         self.wait(context.waker())
@@ -110,10 +111,13 @@ impl<'a, T> RecvFuture<'a, T> {
     }
 
     #[inline(never)]
-    fn wait(&mut self, waker: &Waker) -> Poll<Result<T, RecvError>> {
+    fn wait(&mut self, waker: &Waker) -> Result<T, Poll<RecvError>> {
         let shared = self.shared;
         let enlist = || shared.audience().takers.enlist();
-        Waiter::poll_until(&mut self.place, waker, enlist, |check| shared.attempt_recv(check))
+        match shared.poll_recv(&mut self.place, waker, enlist) {
+            Poll::Ready(message) => message.ok_or(Poll::Ready(RecvError)),
+            Poll::Pending => Err(Poll::Pending),
+        }
     }
 }
 
@@ -123,11 +127,7 @@ impl<T> Future for RecvFuture<'_, T> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let buffer = self.shared.buffer().filter(|_| self.place.is_none());
-        let wait = || match self.wait(context.waker()) {
-            Poll::Ready(outcome) => outcome.map_err(Poll::Ready),
-            Poll::Pending => Err(Poll::Pending),
-        };
-        match Buffer::take_or(buffer, wait) {
+        match Buffer::take_or(buffer, || self.wait(context.waker())) {
             Ok(message) => Poll::Ready(Ok(message)),
             Err(poll) => poll.map(Err),
         }

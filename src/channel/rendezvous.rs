@@ -16,7 +16,7 @@ use std::task::{Poll, Waker};
 
 use super::Finally;
 use super::audience::Audience;
-use super::error::{RecvError, RecvTimeoutError, SendTimeoutError, TryRecvError, TrySendError};
+use super::error::{RecvTimeoutError, TryRecvError};
 use super::trays::Trays;
 use crate::sync::{Mutex, MutexGuard};
 use crate::wait::{Check, Deadline, WaitList, Waiter, spin_briefly};
@@ -91,10 +91,9 @@ impl<T> Rendezvous<T> {
         Some(ticket)
     }
 
-    pub(super) fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        let mut unsent = Some(message);
-        let closed = self.give(&mut unsent).is_err_and(|desk| desk.closed);
-        unsent.map_or(Ok(()), |message| Err(TrySendError::new(message, closed)))
+    /// If the message stays unsent, true means closed.
+    pub(super) fn try_send(&self, unsent: &mut Option<T>) -> bool {
+        self.give(unsent).is_err_and(|desk| desk.closed)
     }
 
     pub(super) fn try_recv(&self) -> Result<T, TryRecvError> {
@@ -104,16 +103,20 @@ impl<T> Rendezvous<T> {
     }
 
     /// One look by a future. Only the final check takes the lock when no sender waits.
-    pub(super) fn attempt_recv(&self, check: Check) -> Option<Result<T, RecvError>> {
-        let worth_the_lock = check == Check::Final || self.senders.has_waiters();
-        worth_the_lock.then(|| TryRecvError::settled(self.try_recv())).flatten()
+    pub(super) fn attempt_recv(&self, received: &mut Option<T>, check: Check) -> Option<()> {
+        if check == Check::Casual && !self.senders.has_waiters() {
+            return None;
+        }
+        match self.take() {
+            Ok(message) => *received = Some(message),
+            Err(desk) => return desk.closed.then_some(()),
+        }
+        Some(())
     }
 
-    pub(super) fn send(&self, message: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
-        let mut unsent = Some(message);
-        let closed =
-            self.offer(&mut unsent).is_none_or(|ticket| ticket.wait(&mut unsent, deadline));
-        unsent.map_or(Ok(()), |message| Err(SendTimeoutError::new(message, closed)))
+    /// As `try_send`, but it waits.
+    pub(super) fn send(&self, unsent: &mut Option<T>, deadline: Deadline) -> bool {
+        self.offer(unsent).is_none_or(|ticket| ticket.wait(unsent, deadline))
     }
 
     /// Ready once the message has been taken, or is back in `unsent` for good.

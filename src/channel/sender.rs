@@ -56,10 +56,11 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn try_send(&self, msg: T) -> Result<(), TrySendError<T>> {
-        Buffer::put_or(self.shared.buffer(), msg, |msg| match &self.shared.flavor {
-            Flavor::Buffer(buffer) => Err(TrySendError::new(msg, buffer.queue.is_sealed())),
-            Flavor::Rendezvous(rendezvous) => rendezvous.try_send(msg),
-        })
+        let refused = |unsent: &mut _| match &self.shared.flavor {
+            Flavor::Buffer(buffer) => buffer.queue.is_sealed(),
+            Flavor::Rendezvous(rendezvous) => rendezvous.try_send(unsent),
+        };
+        Buffer::put_or(self.shared.buffer(), msg, refused, TrySendError::new)
     }
 
     /// Sends a message, and waits for room if the channel is full.
@@ -78,7 +79,8 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn send(&self, msg: T) -> Result<(), SendError<T>> {
-        self.send_by(msg, || Deadline::NEVER).map_err(|error| SendError(error.into_inner()))
+        let wait = |unsent: &mut _| self.wait(unsent, Deadline::NEVER);
+        Buffer::put_or(self.shared.buffer(), msg, wait, |msg, _| SendError(msg))
     }
 
     /// As [`send`](Self::send), but waits no longer than `timeout`.
@@ -98,7 +100,8 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn send_timeout(&self, msg: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
-        self.send_by(msg, || Deadline::after(timeout))
+        let wait = |unsent: &mut _| self.wait(unsent, Deadline::after(timeout));
+        Buffer::put_or(self.shared.buffer(), msg, wait, SendTimeoutError::new)
     }
 
     /// As [`send`](Self::send), but waits only until `deadline`. It tries even if that has passed.
@@ -115,20 +118,17 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn send_deadline(&self, msg: T, deadline: Instant) -> Result<(), SendTimeoutError<T>> {
-        self.send_by(msg, || Deadline::at(deadline))
+        let wait = |unsent: &mut _| self.wait(unsent, Deadline::at(deadline));
+        Buffer::put_or(self.shared.buffer(), msg, wait, SendTimeoutError::new)
     }
 
-    /// It reads the clock only if it has to wait.
-    #[inline(always)]
-    fn send_by(
-        &self,
-        message: T,
-        deadline: impl FnOnce() -> Deadline,
-    ) -> Result<(), SendTimeoutError<T>> {
-        Buffer::put_or(self.shared.buffer(), message, |message| match &self.shared.flavor {
-            Flavor::Buffer(buffer) => buffer.send(message, deadline()),
-            Flavor::Rendezvous(rendezvous) => rendezvous.send(message, deadline()),
-        })
+    /// Waits to send a message that was refused. If it stays unsent, true means closed.
+    #[inline(never)]
+    fn wait(&self, unsent: &mut Option<T>, deadline: Deadline) -> bool {
+        match &self.shared.flavor {
+            Flavor::Buffer(buffer) => buffer.send(unsent, deadline),
+            Flavor::Rendezvous(rendezvous) => rendezvous.send(unsent, deadline),
+        }
     }
 
     /// As [`send`](Self::send), as a future for any executor.
@@ -166,9 +166,15 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn force_send(&self, msg: T) -> Result<Option<T>, SendError<T>> {
-        if let Some(buffer) = self.shared.buffer().filter(|_| self.capacity().is_some()) {
-            return buffer.force_send(msg);
+        match self.shared.buffer().filter(|_| self.capacity().is_some()) {
+            Some(buffer) => buffer.force_send(msg).map_err(SendError),
+            None => self.force_with_no_oldest(msg),
         }
+    }
+
+    /// For an unbounded channel, or a rendezvous.
+    #[inline]
+    fn force_with_no_oldest(&self, msg: T) -> Result<Option<T>, SendError<T>> {
         match self.try_send(msg) {
             Ok(()) => Ok(None),
             Err(TrySendError::Full(message)) => Ok(Some(message)),
@@ -217,9 +223,13 @@ impl<T> Sender<T> {
         while !piece.is_empty() {
             if let Some(buffer) = self.shared.buffer() {
                 buffer.send_some(piece)?;
-            } else if let Err(SendError(message)) = self.send(piece.remove(0)) {
-                piece.insert(0, message);
-                return Err(SendError(()));
+            } else {
+                let mut unsent = Some(piece.remove(0));
+                self.wait(&mut unsent, Deadline::NEVER);
+                if let Some(message) = unsent {
+                    piece.insert(0, message);
+                    return Err(SendError(()));
+                }
             }
             if piece.is_empty() {
                 piece.extend(rest.take(PIECE));

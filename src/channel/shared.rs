@@ -1,12 +1,13 @@
 //! What a channel's handles share, and the calls that both kinds of handle have.
 
+use std::task::{Poll, Waker};
+
 use super::audience::Audience;
 use super::buffer::Buffer;
-use super::error::RecvError;
 use super::rendezvous::Rendezvous;
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::{AcqRel, Relaxed};
-use crate::wait::Check;
+use crate::wait::Waiter;
 
 #[allow(clippy::large_enum_variant, reason = "a box would cost every call a load")]
 pub(super) enum Flavor<T> {
@@ -66,12 +67,20 @@ impl<T> Shared<T> {
         }
     }
 
-    /// One look by a member of the audience. `None` means that it has to wait.
-    pub(super) fn attempt_recv(&self, check: Check) -> Option<Result<T, RecvError>> {
-        match &self.flavor {
-            Flavor::Buffer(buffer) => buffer.attempt_recv(check),
-            Flavor::Rendezvous(rendezvous) => rendezvous.attempt_recv(check),
-        }
+    /// One poll by a member of the audience, which `enlist` adds to it. `None` means closed.
+    #[inline]
+    pub(super) fn poll_recv<O>(
+        &self,
+        place: &mut Option<Waiter<O>>,
+        waker: &Waker,
+        enlist: impl FnMut() -> Waiter<O>,
+    ) -> Poll<Option<T>> {
+        let mut received = None;
+        let poll = Waiter::poll_until(place, waker, enlist, |check| match &self.flavor {
+            Flavor::Buffer(buffer) => buffer.attempt_recv(&mut received, check),
+            Flavor::Rendezvous(rendezvous) => rendezvous.attempt_recv(&mut received, check),
+        });
+        poll.map(|()| received)
     }
 
     pub(super) fn close(&self) -> bool {

@@ -23,8 +23,7 @@ impl<T> Stream for Receiver<T> {
             return Poll::Ready(Some(message));
         }
         let enlist = || Waiter::enlist_in(shared.clone(), |shared| &shared.audience().streams);
-        Waiter::poll_until(place, context.waker(), enlist, |check| shared.attempt_recv(check))
-            .map(Result::ok)
+        shared.poll_recv(place, context.waker(), enlist)
     }
 }
 

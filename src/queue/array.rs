@@ -11,7 +11,8 @@ use super::{CapacityError, IntoIter};
 /// It has every method of `crossbeam_queue::ArrayQueue`.
 ///
 /// Its memory is allocated when it is made. It allocates again only while idle threads keep spare
-/// segments pinned, by a few segments of at most 16 KiB for each thread, and never in steady use.
+/// segments pinned, by a few segments for each thread, and never in steady use. A segment is
+/// about 16 KiB at most, or a quarter of the capacity if that is more.
 ///
 /// # Examples
 /// ```

@@ -9,8 +9,8 @@ use crate::sync::const_fn;
 /// An unbounded queue for any number of producers and consumers. It is the default choice.
 ///
 /// Every call is lock-free: it finishes even if other threads are stopped in the middle of theirs.
-/// Items are kept in segments of up to 16 KiB, which are reused in steady traffic and freed after
-/// a burst. It has every method of `crossbeam_queue::SegQueue`.
+/// Items are kept in segments of up to 16 KiB, or of two items if those are larger. Segments are
+/// reused in steady traffic and freed after a burst. It has every method of `crossbeam_queue::SegQueue`.
 ///
 /// # Examples
 /// ```

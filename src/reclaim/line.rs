@@ -67,7 +67,9 @@ impl<M: Memo> Line<M> {
 
     /// Lets go of the held node, and protects the one that `source` points to.
     pub(crate) fn protect<N>(&self, source: &AtomicPtr<N>) -> *mut N {
-        let mut node = source.load(Relaxed);
+        // ORDER(none): SeqCst, so that finding null has a place in that order, as a fence would give.
+        // UNSEEN: loom does not model the `SeqCst` order of loads.
+        let mut node = source.load(SeqCst);
         loop {
             self.publish(node.cast());
             if node.is_null() {

@@ -1,6 +1,6 @@
 //! A pointer and its tag, changed as one.
 //!
-//! The pair is stored as an integer, so this is the one file that exposes provenance.
+//! The pair is stored as an integer, so its provenance is exposed.
 
 use std::marker::PhantomData;
 use std::{fmt, ptr};

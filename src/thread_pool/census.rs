@@ -149,7 +149,6 @@ impl Pool {
             {
                 return;
             }
-            self.census.withdraw();
             // A worker that fell asleep meanwhile has left its jobs to the searcher that never came.
             // ORDER(covered): SeqCst, with that worker's fence in `review_from`.
             fence(SeqCst);

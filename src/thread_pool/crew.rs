@@ -1,4 +1,4 @@
-//! Starting, retiring and joining the pool's threads. This is the only part that takes locks.
+//! Starting, retiring and joining the pool's threads, which takes locks.
 //!
 //! Stations below `min` always have a thread. One at a higher station, whether it came as a spare
 //! or by growth, retires after `idle_timeout`. A new thread takes the lowest vacant station.
@@ -79,6 +79,13 @@ impl Pool {
         MEMBER_OF.try_with(Cell::get).is_ok_and(|id| id == self.id)
     }
 
+    /// Runs `f`, which must not unwind, as if this pool had started the calling thread.
+    pub(super) fn as_own_thread(&self, f: impl FnOnce()) {
+        let outer = MEMBER_OF.try_with(|id| id.replace(self.id)).unwrap_or(0);
+        f();
+        let _ = MEMBER_OF.try_with(|id| id.set(outer));
+    }
+
     pub(super) fn idle_deadline(&self, station: &Station) -> Deadline {
         if self.is_permanent(station) {
             Deadline::NEVER
@@ -114,14 +121,23 @@ impl Pool {
         outcome.map_err(BuildError::Spawn)
     }
 
-    /// Starts a thread for a call that found no sleeper. False if that cannot be done.
+    /// Starts a thread for a call that found no sleeper. If that cannot be done, it takes the call
+    /// back and returns false.
     #[cold]
     pub(super) fn start_spare(&self) -> bool {
-        self.crew.open_roll().is_some_and(|mut roll| {
+        let mut roll = self.crew.roll.lock();
+        // A thread that is leaving counts until it has left, and then reviews the queues.
+        let most = self.census.count().places() + self.settings.max_spare_threads;
+        let started = !self.crew.is_stopped() && self.crew.threads.get() < most as u64 && {
             reached("spare started");
             let vacant = roll.posts.iter().take_while(|post| post.thread.is_some()).count();
             self.start(&mut roll, vacant).is_ok()
-        })
+        };
+        if !started {
+            // Under the lock, so that the review does not take this call for a searcher.
+            self.census.withdraw();
+        }
+        started
     }
 
     /// The new thread has been counted as awake and searching.
@@ -178,6 +194,7 @@ impl Pool {
         let left = self.crew.threads.get() as usize;
         self.census.set_places(self.census.count().places().min(left));
         drop(roll);
+        self.review();
         self.alert_grower();
         earlier.into_iter().for_each(join);
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::error::TaskError;
 use super::site::Site;
 use super::task::{self, Body, Input, Outcome, Receipt, Watch};
-use super::waiting::{blocking, patiently};
+use super::waiting::{away_if_deep, blocking, patiently};
 use super::worker::Worker;
 use crate::sync::park::Parker;
 use crate::wait::{Deadline, spin};
@@ -51,7 +51,8 @@ impl<T> TaskHandle<T> {
     /// Waits for the task, and returns its result.
     ///
     /// A worker of the same pool runs the task itself if it has not started, whatever its priority.
-    /// It runs no other task; if it has to sleep, a spare thread takes its place.
+    /// It runs no other task; if it has to sleep, a spare thread takes its place. It also leaves
+    /// the task to a spare thread once half of its own stack is in use.
     ///
     /// # Errors
     /// If the task panicked, was cancelled or was rejected.
@@ -78,6 +79,7 @@ impl<T> TaskHandle<T> {
 
     #[inline(never)]
     fn help_and_wait(&mut self) {
+        away_if_deep(|| _ = sleep(self.receipt.watch(), Deadline::NEVER));
         while let Some(watch) = self.help() {
             patiently(|deadline| sleep(watch, deadline).then_some(()));
         }
@@ -244,12 +246,13 @@ impl<T> Future for TaskHandle<T> {
     type Output = Result<T, TaskError>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if self.is_finished() || self.help().is_none() || self.receipt.watch().poll(context.waker())
-        {
-            Poll::Ready(self.take())
-        } else {
-            Poll::Pending
+        while !self.is_finished() {
+            // It may be an earlier task of the chain, after which this worker can run the next.
+            if self.help().is_some_and(|watch| !watch.poll(context.waker())) {
+                return Poll::Pending;
+            }
         }
+        Poll::Ready(self.take())
     }
 }
 

@@ -11,6 +11,7 @@
 //! INV(open): a [`Scope`] and all that `'scope` borrows stay in place until that count is 0.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::panic::resume_unwind;
 use std::ptr::NonNull;
 use std::{fmt, mem};
@@ -140,7 +141,7 @@ impl<'scope> Scope<'scope> {
     where
         F: FnOnce(&Scope<'scope>) + Send + 'scope,
     {
-        let job = Spawned { scope: self.into(), job };
+        let job = Spawned { scope: self.into(), job: MaybeUninit::new(job) };
         Worker::current(|worker| match worker.filter(|worker| worker.is_in_frame(self.key())) {
             // SAFETY: INV(open), and by INV(pending) the count is not 0 until the job has run.
             Some(worker) => worker.fork_in_frame(unsafe { Job::borrowing(job) }),
@@ -178,22 +179,29 @@ impl fmt::Debug for Scope<'_> {
     }
 }
 
+/// A job that is always run. It holds no reference that the compiler can see, since the calls that
+/// it passes through may return only after the scope has ended.
 struct Spawned<'scope, F> {
     scope: NonNull<Scope<'scope>>,
-    job: F,
+    job: MaybeUninit<F>,
 }
 
 // SAFETY: a scope is `Sync`.
 unsafe impl<F: Send> Send for Spawned<'_, F> {}
 
 impl<'scope, F: FnOnce(&Scope<'scope>) + Send> Spawned<'scope, F> {
+    #[inline(always)]
+    fn attempt(self) {
+        // SAFETY: INV(open), and `spawn` filled `job`.
+        unsafe { self.scope.as_ref().attempt(self.job.assume_init()) }
+    }
+
     /// Runs a job that has left its spawner.
     #[inline(never)]
     fn run_elsewhere(self, worker: Option<&Worker<'_>>) {
-        // SAFETY: INV(open). It is not used once this job has been counted down.
-        let scope = unsafe { self.scope.as_ref() };
-        let group = CheckedArc::clone(&scope.group);
-        let work = || take_part(&group, worker, || scope.attempt(self.job));
+        // SAFETY: INV(open).
+        let group = CheckedArc::clone(unsafe { &self.scope.as_ref().group });
+        let work = || take_part(&group, worker, || self.attempt());
         match worker {
             Some(worker) => worker.serve(key_of(&*group), &group.bell, work),
             None => work(),
@@ -205,11 +213,10 @@ impl<'scope, F: FnOnce(&Scope<'scope>) + Send> Work for Spawned<'scope, F> {
     const IS_FORK: bool = true;
 
     fn run(self, worker: &Worker<'_>) {
-        // SAFETY: INV(open).
-        let scope = unsafe { self.scope.as_ref() };
         // A worker steals only outside all frames.
-        if worker.is_in_frame(scope.key()) {
-            scope.attempt(self.job);
+        // SAFETY: INV(open).
+        if worker.is_in_frame(unsafe { self.scope.as_ref() }.key()) {
+            self.attempt();
         } else {
             self.run_elsewhere(Some(worker));
         }

@@ -118,7 +118,8 @@ impl Pool {
                 self.stations.iter().find_map(|at| steal(&at.inbox).or_else(|| steal(&at.tasks)))
             };
             while let Some(job) = lanes().or_else(deques) {
-                site.discard(job);
+                // The drop of its closure must not wait for the pool, which waits for that.
+                self.as_own_thread(|| site.discard(job));
             }
         });
         self.fence_and_notice_idle();

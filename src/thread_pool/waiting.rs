@@ -38,6 +38,15 @@ pub fn blocking<R>(wait: impl FnOnce() -> R) -> R {
     })
 }
 
+/// Runs `wait` if the caller is a worker with little stack left, and a spare thread can stand in.
+pub(super) fn away_if_deep(wait: impl FnOnce()) {
+    Worker::current(|worker| {
+        if let Some(_absence) = worker.filter(|worker| worker.is_deep()).and_then(Absence::begin) {
+            wait();
+        }
+    });
+}
+
 /// A worker's time away from its place.
 struct Absence<'a>(&'a Worker<'a>);
 

@@ -14,6 +14,9 @@ use super::unwind::{Payload, catch};
 use crate::sync::local;
 use crate::wait::{Deadline, linger};
 
+/// What the standard library gives a thread, unless `RUST_MIN_STACK` says otherwise.
+const DEFAULT_STACK: usize = 2 << 20;
+
 local! {
     // Set only within `Worker::work`.
     static CURRENT: Cell<*const Worker<'static>> = Cell::new(ptr::null());
@@ -64,6 +67,13 @@ impl<'a> Worker<'a> {
     #[inline(always)]
     pub(super) fn site(&self) -> Site<'_> {
         Site { pool: self.pool, worker: Some(self) }
+    }
+
+    /// Whether half of the stack is in use. The worker itself lies near the stack's base.
+    pub(super) fn is_deep(&self) -> bool {
+        let here = 0_u8;
+        let used = ptr::from_ref(self).addr().abs_diff(ptr::from_ref(&here).addr());
+        used > self.pool.settings.stack_size.unwrap_or(DEFAULT_STACK) / 2
     }
 
     /// Works until it is time to leave. It begins as a searcher, and ends not counted at all.

@@ -36,6 +36,19 @@ fn a_32_kib_message_fits_a_1_mib_stack() {
         sending.join().unwrap();
         receiving.join().unwrap();
     }
+    type Call = fn(&Sender<[u8; SIZE]>, &latchless::channel::Receiver<[u8; SIZE]>) -> bool;
+    let calls: [Call; 6] = [
+        |sender, _| sender.try_send([0; SIZE]).is_ok(),
+        |sender, _| sender.force_send([0; SIZE]).is_ok(),
+        |_, receiver| receiver.try_recv().is_ok(),
+        |sender, _| block_on(sender.send_async([0; SIZE])).is_ok(),
+        |_, receiver| block_on(receiver.recv_async()).is_ok(),
+        |_, receiver| receiver.recv_timeout(MOMENT).is_err(),
+    ];
+    let (sender, receiver) = channel(Some(1));
+    on_a_small_stack(move || calls.iter().for_each(|call| assert!(call(&sender, &receiver))))
+        .join()
+        .unwrap();
 }
 
 #[test]

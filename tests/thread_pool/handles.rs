@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
-use latchless::thread_pool::{CancelToken, Priority, TaskError, ThreadPool};
+use latchless::thread_pool::{CancelToken, Priority, TaskError, TaskHandle, ThreadPool, blocking};
 
 use crate::common::ledger::{Ledger, panic_message};
+use crate::common::tasks::block_on;
 use crate::support::*;
 
 #[test]
@@ -279,4 +280,28 @@ fn metrics_follow_tasks_from_the_queue_to_their_end() {
         std::thread::sleep(MOMENT);
         before.len() == 2 && before == pool.metrics().busy
     });
+}
+
+#[test]
+fn a_worker_that_awaits_a_chain_runs_the_rest_once_its_head_ends() {
+    let (pool, (go, wait), (polled, was_polled)) = (pool(1), mpsc::channel(), mpsc::channel());
+    let mut chain = pool.spawn(move || blocking(|| wait.recv().unwrap())).then(|n: u8| n + 1);
+    let awaiting = pool.spawn(move || {
+        block_on(std::future::poll_fn(|context| {
+            (Pin::new(&mut chain).poll(context), polled.send(())).0
+        }))
+    });
+    was_polled.recv().unwrap();
+    go.send(1).unwrap();
+    assert_eq!(awaiting.join_timeout(PATIENCE).unwrap().unwrap().unwrap(), 2);
+}
+
+#[test]
+fn tasks_that_each_join_the_one_before_do_not_overflow_the_stack() {
+    let pool = pool(1);
+    let last = pool.install(|| {
+        let next = |before: TaskHandle<u32>, _| pool.spawn(move || before.join().unwrap() + 1);
+        (0..100_000).fold(pool.spawn(|| 0), next)
+    });
+    assert_eq!(last.join().unwrap(), 100_000);
 }

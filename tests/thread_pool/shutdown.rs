@@ -181,3 +181,19 @@ fn a_thread_local_destructor_may_use_a_pool() {
     outside.join().unwrap();
     assert_eq!(log.take(), [true]);
 }
+
+#[test]
+fn a_task_that_shutdown_now_drops_may_shut_the_pool_down() {
+    struct ShutsDown(Arc<ThreadPool>, #[allow(dead_code, reason = "its drop opens it")] Gate);
+
+    impl Drop for ShutsDown {
+        fn drop(&mut self) {
+            self.0.shutdown();
+        }
+    }
+
+    let pool = pool(1);
+    let guard = ShutsDown(Arc::clone(&pool), hold(&pool, 1));
+    pool.execute(|| drop(guard)).unwrap();
+    assert_eq!(pool.shutdown_now(), 1);
+}

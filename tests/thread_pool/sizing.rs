@@ -160,6 +160,27 @@ fn spare_threads_stand_in_up_to_their_limit_and_then_retire() {
 }
 
 #[test]
+fn a_worker_that_is_slow_to_leave_counts_against_the_limit() {
+    let (leaving, released) = (Arc::new(Barrier::new(2)), Arc::new(AtomicUsize::new(0)));
+    let (theirs, seen) = (Arc::clone(&leaving), Arc::clone(&released));
+    let on_stop = move |_| {
+        if seen.fetch_add(1, SeqCst) == 0 {
+            theirs.wait();
+            theirs.wait();
+        }
+    };
+    let pool = no_spares(2).on_stop(on_stop).build().unwrap();
+    pool.resize(1).unwrap();
+    leaving.wait();
+    let _gate = hold(&pool, 1);
+    pool.resize(2).unwrap();
+    let task = pool.spawn(latchless::thread_pool::current_thread_index);
+    let threads = pool.metrics().threads;
+    leaving.wait();
+    assert_eq!((threads, task.join().unwrap()), (2, Some(1)));
+}
+
+#[test]
 fn no_spare_starts_without_work_for_it() {
     let pool = ThreadPool::new(1);
     pool.install(|| blocking(|| thread::sleep(MOMENT)));

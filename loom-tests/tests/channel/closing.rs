@@ -38,6 +38,21 @@ fn a_try_send_with_room_is_never_told_full() {
     .saw_exactly([Ok(()), Err(false)]);
 }
 
+/// A forced message that is past the capacity at the close must not come out beside the oldest.
+#[test]
+fn a_closed_channel_gives_no_more_than_its_capacity() {
+    for start in FULL {
+        explore_long(move || {
+            let world = World::new(start);
+            let force = || world.sender.force_send(world.ledger.item(7));
+            let close = |world: &World| (world.receiver.close(), world.rest()).1;
+            let (forced, drained) = race(&world, force, close);
+            (forced.map(|old| old.map(Item::id)).map_err(|back| back.0.id()), drained)
+        })
+        .saw_exactly([(Ok(Some(0)), vec![7]), (Err(7), vec![0])]);
+    }
+}
+
 #[test]
 fn a_forced_send_displaces_before_a_close_or_is_refused() {
     for start in FULL {

@@ -207,7 +207,7 @@ impl<T> Front<T> {
     }
 
     /// Moves up to `max` items to `out` in one step, unless another thread moves the head first.
-    /// Returns how many, and whether the entry after them was seen empty.
+    /// Returns how many, and whether the queue was empty after that.
     ///
     /// # Safety
     /// `out` is writable for `max` items.
@@ -220,7 +220,8 @@ impl<T> Front<T> {
         self.walk(count, |before, first, len| unsafe {
             self.segment.read_to(first, out.add(before as usize), len);
         });
-        Some((count as usize, end.is_empty()))
+        // A push may have come between the walk and the CAS.
+        Some((count as usize, end.is_empty() && Self::at(end.segment, end.head).is_empty()))
     }
 
     /// Passes up to `limit` items, and returns how many and where that ends. For each run, `visit`

@@ -9,6 +9,7 @@
 //!   gives the oldest item to the first. Whoever sees a mark sets `EVICTED` on that item's entry
 //!   and then moves the head, so the first pusher can tell this case from a pop however late it
 //!   looks. Its line pins the segment until then.
+//! - A seal marks the head in the same way before it takes effect.
 //!
 //! INV(pending): at most one item is past the capacity, so a mark has one possible owner.
 
@@ -56,5 +57,19 @@ impl<T> Chain<T> {
                 }
             }
         })
+    }
+
+    /// Makes a pending item take effect, since none may do so after a seal. No more can be published.
+    pub(super) fn admit_pending(&self) {
+        with_seats(|writer, reader| {
+            while let Some(oldest) = self.front(reader, Lines::visit) {
+                let end = self.back(self.writers.visit(writer)).map_or(0, |back| back.position());
+                if end.saturating_sub(oldest.position()) <= self.capacity {
+                    return;
+                }
+                // SAFETY: no outside code has run since `front`, and an item is past the capacity.
+                unsafe { oldest.mark() };
+            }
+        });
     }
 }

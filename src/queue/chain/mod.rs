@@ -43,6 +43,7 @@ use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::{mem, ptr};
 
+pub(crate) use self::pace::Backoff;
 use self::pop::Reader;
 use self::segment::{Header, Segment};
 use self::store::Store;

@@ -26,7 +26,7 @@ const TRIES: u32 = 4;
 pub(crate) struct Backoff(u32);
 
 impl Backoff {
-    pub(super) const NEW: Self = Self(0);
+    pub(crate) const NEW: Self = Self(0);
 
     /// `progress` counts the items that have passed the contended word.
     #[inline]

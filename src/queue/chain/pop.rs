@@ -8,7 +8,7 @@ use super::segment::{Header, Segment};
 use super::{Chain, ReaderSeat, clamp};
 use crate::reclaim::line::{Line, Lines, Memo, Table};
 use crate::reclaim::roster::{Seat, roster};
-use crate::sync::Ordering::{Relaxed, Release, SeqCst};
+use crate::sync::Ordering::{Relaxed, SeqCst};
 use crate::wait::WaitList;
 
 /// How many items `pop_batch` makes room for at least, when its vector is full.
@@ -264,8 +264,9 @@ impl<T> Chain<T> {
     /// Moves `head` off a drained segment. False if another thread did.
     fn move_head(&self, from: Segment<T>, next: *mut Header<T>) -> bool {
         self.move_tail(from, next);
-        // ORDER(node): Release, to the Acquire in `Line::protect`; carries the new segment.
-        self.head.compare_exchange(from.as_ptr(), next, Release, Relaxed).is_ok()
+        // ORDER(node): to the Acquire in `Line::protect`; carries the new segment. It is SeqCst for
+        // the load in `head_position`.
+        self.head.compare_exchange(from.as_ptr(), next, SeqCst, Relaxed).is_ok()
     }
 
     /// How many items had left the queue at some instant during the call. It runs no outside code.

@@ -1,6 +1,7 @@
 //! The producer's calls: write into a reserved cell, and publish it within the capacity.
 
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ptr;
 
 use super::cursor::Back;
 use super::pace::{Backoff, Step};
@@ -20,7 +21,7 @@ impl<T> Chain<T> {
     }
 
     /// Pushes `item` and calls `done`, if there is a chain and that takes just one CAS. Otherwise it
-    /// calls `slow`, which is meant to go on with `push_slowly`.
+    /// calls `slow`.
     ///
     /// Both paths begin with one write, so that the compiler can build a large item in its cell.
     #[inline(always)]
@@ -71,12 +72,26 @@ impl<T> Chain<T> {
 
     #[cold]
     #[inline(never)]
-    pub(crate) fn push_slowly(&self, item: T, backoff: Backoff) -> Result<(), T> {
+    fn push_slowly(&self, item: T, backoff: Backoff) -> Result<(), T> {
         let item = ManuallyDrop::new(item);
         // SAFETY: the item is not used again if it went in.
         match unsafe { self.push_from(&*item, 1, backoff) } {
             0 => Err(ManuallyDrop::into_inner(item)),
             _ => Ok(()),
+        }
+    }
+
+    /// Moves the item out of `slot`, with no copy on the way, unless the queue is full or sealed.
+    #[inline]
+    pub(crate) fn push_out_of(&self, slot: &mut Option<T>, backoff: Backoff) -> bool {
+        let Some(item) = slot else { return false };
+        // SAFETY: an item that went in is overwritten without being dropped.
+        unsafe {
+            let pushed = self.push_from(item, 1, backoff) == 1;
+            if pushed {
+                ptr::write(slot, None);
+            }
+            pushed
         }
     }
 

@@ -124,7 +124,12 @@ impl<'a, T> Pusher<'a, T> {
         let (chain, store) = (self.chain, &self.chain.store);
         line.memo.leave_segment();
         line.release();
-        let spare = || store.take_spare(chain.writers.claim(self.seat));
+        let spare = || {
+            // An allocator that pushes may have reserved cells on the line since.
+            let line = chain.writers.claim(self.seat);
+            line.memo.leave_segment();
+            store.take_spare(line)
+        };
         let swept = || {
             // SAFETY: it retires nothing.
             store.has_retired().then(|| unsafe { chain.sweep(None) }).and_then(|()| spare())

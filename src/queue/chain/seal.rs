@@ -5,7 +5,7 @@
 //!
 //! The seal takes effect when `sealed` is set, just after that race.
 //!
-//! INV(told): whoever finds the seal in `next` sets `sealed` before acting on it.
+//! INV(announced): whoever finds the seal in `next` sets `sealed` before acting on it.
 
 use super::{Chain, WriterSeat};
 use crate::reclaim::roster::Seat;
@@ -39,9 +39,11 @@ impl<T> Chain<T> {
         self.sealed.load(Acquire)
     }
 
-    /// Keeps INV(told). The caller has seen the last segment's closed entry.
+    /// Keeps INV(announced). The caller has seen the last segment's closed entry, and must look its
+    /// lines up again.
     pub(super) fn notice_seal(&self, found: bool) {
         if found {
+            self.admit_pending();
             // LINEARIZES: seal, the first time.
             // ORDER(seal): Release, to the Acquire in `is_sealed`.
             self.sealed.store(true, Release);

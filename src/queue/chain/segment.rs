@@ -63,6 +63,14 @@ impl<T> Header<T> {
         if next == Self::SEALED { ptr::null_mut() } else { next }
     }
 
+    /// The next on the spare or the retired list.
+    ///
+    /// The pointer may have been stored for an earlier segment at the same address, by a push whose
+    /// CAS could not tell them apart. So only its address is used.
+    pub(super) fn below(&self) -> *mut Self {
+        ptr::with_exposed_provenance_mut(self.link.load(Relaxed).addr())
+    }
+
     /// Sets what follows a closed segment. False if another thread did.
     pub(super) fn link_to(&self, next: *mut Self) -> bool {
         // ORDER(link): to the load in `next`; carries the segment and its items. It also acquires
@@ -156,6 +164,8 @@ impl<T> Segment<T> {
     /// # Safety
     /// `place` is unused memory that fits `layout(cells)`, and outlives the result.
     pub(super) unsafe fn build(place: NonNull<u8>, cells: u32) -> Self {
+        // For `Header::below`.
+        place.as_ptr().expose_provenance();
         let segment = Self(place.cast());
         // SAFETY: the caller's promise covers the header and every slot.
         unsafe {

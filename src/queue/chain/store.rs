@@ -139,7 +139,7 @@ impl<T> Store<T> {
         loop {
             // SAFETY: INV(pinned) and INV(swept).
             let top = unsafe { Segment::new(line.protect(&self.spares)) }?;
-            let below = top.link.load(Relaxed);
+            let below = top.below();
             // `protect` acquired the segment. Being a read-modify-write, this passes on the
             // release of the one below.
             if self.spares.compare_exchange(top.as_ptr(), below, Relaxed, Relaxed).is_ok() {
@@ -193,7 +193,7 @@ impl<T> Store<T> {
         let mut pinned: Option<(Segment<T>, Segment<T>)> = None;
         // SAFETY: the list is ours, and only its owner frees a retired segment.
         while let Some(segment) = unsafe { Segment::new(list) } {
-            let node = std::mem::replace(&mut list, segment.link.load(Relaxed));
+            let node = std::mem::replace(&mut list, segment.below());
             let known = Some(segment.pin.get()).filter(|pin| pin.still_holds(node));
             if let Some(pin) = known.or_else(|| pin_on(node, &scan)) {
                 reached("segment pinned");
@@ -258,7 +258,7 @@ impl<T> Drop for Store<T> {
     fn drop(&mut self) {
         for list in [&self.spares, &self.retired] {
             // SAFETY: lines that still name these are never used again (INV(keyed)).
-            unsafe { self.free_list(list.load(Relaxed), |segment| segment.link.load(Relaxed)) };
+            unsafe { self.free_list(list.load(Relaxed), Header::below) };
         }
         if let Some((slab, layout)) = self.slab() {
             // SAFETY: allocated in `with_slab`, with this layout.

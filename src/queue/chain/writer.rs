@@ -9,7 +9,7 @@ use super::pace::Pacer;
 use super::segment::{Header, Segment};
 use crate::reclaim::line::{Line, Memo, Table};
 use crate::reclaim::roster::roster;
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::Ordering::{Acquire, Relaxed, SeqCst};
 use crate::sync::{reached, tuned};
 
 /// The most cells reserved ahead of need. More saves read-modify-writes, and wastes more when
@@ -119,17 +119,17 @@ impl<T> Chain<T> {
     pub(super) fn start(&self) {
         if self.head.load(Relaxed).is_null() {
             let (none, ours) = (ptr::null_mut(), self.store.allocate());
-            // ORDER(node): Release, to the Acquire below and in `Line::protect`.
-            if self.head.compare_exchange(none, ours.as_ptr(), Release, Relaxed).is_err() {
+            // ORDER(node), ORDER(none): to the Acquire below, and the loads in `Line::protect`.
+            if self.head.compare_exchange(none, ours.as_ptr(), SeqCst, Relaxed).is_err() {
                 reached("lost the first segment");
                 // SAFETY: nobody else has seen it.
                 unsafe { ours.free() };
             }
         }
-        // ORDER(node): Acquire, from the Release above; carries the segment on to `tail`.
+        // ORDER(node): Acquire, from the CAS above; carries the segment on to `tail`.
         let first = self.head.load(Acquire);
         // While `tail` is null nothing has been pushed, so `first` is still the head.
-        // ORDER(node): Release, to the Acquire in `Line::protect`.
-        let _ = self.tail.compare_exchange(ptr::null_mut(), first, Release, Relaxed);
+        // ORDER(node), ORDER(none): to the loads in `Line::protect`.
+        let _ = self.tail.compare_exchange(ptr::null_mut(), first, SeqCst, Relaxed);
     }
 }
