@@ -50,6 +50,8 @@ fn len_happens_after_the_pushes_that_it_counts() {
 #[test]
 fn a_batch_stops_short_only_at_an_empty_queue() {
     explore_long(|| {
+        // This rests on the `SeqCst` order, in which loom would let a load be stale.
+        latchless::allow_stale_loads(0);
         let queue = Arc::new(SegQueue::from_iter([0, 0, 0]));
         let mut batch = Vec::with_capacity(4);
         (0..2).for_each(|_| _ = queue.pop());

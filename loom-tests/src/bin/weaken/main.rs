@@ -6,11 +6,12 @@
 mod source;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use latchless_loom_tests::weaken::{LIST, PREFIX, WEAKEN, parse};
 use source::Source;
@@ -107,9 +108,23 @@ enum Verdict {
     Unexplained,
 }
 
+/// The file that names the model which last caught an ordering, so that it can be tried first.
+fn note_on(ordering: &Ordering) -> PathBuf {
+    let Ordering { source, line, name, .. } = *ordering;
+    let key = (&source.path, source.line(line - 1), source.line(line), name.ends_with(":1"));
+    let notes = env::current_exe().unwrap().with_file_name("catchers");
+    fs::create_dir_all(&notes).unwrap();
+    notes.join(BuildHasherDefault::<DefaultHasher>::default().hash_one(key).to_string())
+}
+
 fn judge(ordering: &Ordering, root: &Path) -> Verdict {
     let Ordering { source, line, name, users } = *ordering;
-    let catcher = users.iter().find(|model| !model.run(WEAKEN, name).status.success());
+    let note = note_on(ordering);
+    let last_time = fs::read_to_string(&note).unwrap_or_default();
+    let mut models = users.to_vec();
+    models.sort_by_key(|model| model.name != last_time);
+    let catcher = models.iter().find(|model| !model.run(WEAKEN, name).status.success());
+    catcher.inspect(|model| fs::write(note, &model.name).unwrap());
     let (verdict, text) = match catcher {
         Some(model) => (Verdict::Caught, format!("caught by {}", model.name)),
         None if source.is_excused(line) => (Verdict::Explained, "not caught, explained".into()),
