@@ -102,7 +102,18 @@ impl<T> Buffer<T> {
     /// A message may have gone in between an empty answer and the sealing.
     #[cold]
     fn take_last(&self) -> Option<T> {
-        self.take()
+        let mut received = None;
+        self.take_into(&mut received);
+        received
+    }
+
+    /// As `take`, for the slow paths, where a debug build has little stack left to copy it on.
+    #[inline]
+    fn take_into(&self, received: &mut Option<T>) {
+        *received = self.queue.pop();
+        if received.is_some() {
+            self.senders.notify_one();
+        }
     }
 
     #[inline]
@@ -158,10 +169,7 @@ impl<T> Buffer<T> {
         attempt(check, watch, || {
             // Asked first, since a message may go in between an empty answer and the sealing.
             let sealed = self.queue.is_sealed();
-            *received = self.queue.pop();
-            if received.is_some() {
-                self.senders.notify_one();
-            }
+            self.take_into(received);
             (received.is_some() || sealed).then_some(())
         })
     }

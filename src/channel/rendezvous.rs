@@ -191,7 +191,8 @@ impl<'a, T> Ticket<'a, T> {
         let mut closed = false;
         let close_tray = Finally(|| {
             let mut desk = self.desk.lock();
-            (*content, closed) = (desk.trays.close(self.key), desk.closed);
+            *content = desk.trays.close(self.key);
+            closed = desk.closed;
         });
         // This drops a waker, so it comes before the lock (INV(tray), INV(inert)).
         self.waiter.take().map(Waiter::leave);

@@ -110,11 +110,13 @@ impl<N> Link<N> for AtomicPtr<N> {
     }
 
     #[inline(always)]
+    #[cfg_attr(loom, track_caller)]
     fn get(&self, order: Ordering) -> TaggedPtr<N> {
         TaggedPtr::new(self.load(order), 0)
     }
 
     #[inline(always)]
+    #[cfg_attr(loom, track_caller)]
     fn swing(&self, seen: TaggedPtr<N>, node: *mut N, success: Ordering) -> bool {
         self.compare_exchange(seen.ptr(), node, success, Relaxed).is_ok()
     }

@@ -66,11 +66,13 @@ impl<N> Link<N> for AtomicTaggedPtr<N> {
     }
 
     #[inline(always)]
+    #[cfg_attr(loom, track_caller)]
     fn get(&self, order: Ordering) -> TaggedPtr<N> {
         self.load(order)
     }
 
     #[inline(always)]
+    #[cfg_attr(loom, track_caller)]
     fn swing(&self, seen: TaggedPtr<N>, node: *mut N, success: Ordering) -> bool {
         self.compare_exchange(seen, seen.successor(node), success, Relaxed).is_ok()
     }

@@ -92,6 +92,18 @@ fn one_of_two_closes_is_the_first_and_both_leave_it_closed() {
 }
 
 #[test]
+fn seeing_the_channel_closed_happens_after_the_close() {
+    explore(|| {
+        // A thread's first call runs a fence, which would hide a missing Release.
+        let (world, note) = (World::new(EMPTY[1]), Arc::new(Plain::default()));
+        let read = Arc::clone(&note);
+        let close = || (note.set(1), world.sender.close());
+        race(&world, close, move |world| world.sender.is_closed().then(|| read.get())).1
+    })
+    .saw_exactly([None, Some(1)]);
+}
+
+#[test]
 fn a_close_wakes_a_receiver_that_is_falling_asleep() {
     for start in [EMPTY[0], EMPTY[1]] {
         explore_long(move || {

@@ -281,8 +281,8 @@ impl<T> Front<T> {
 
     /// True if the head is still here, and so moves only after this call.
     pub(super) fn watch_head(&self) -> bool {
-        // ORDER(watch): Release, to the CAS in `move_head`; carries the waiter's enlisting.
-        self.segment.head.compare_exchange(self.head.0, self.head.0, Release, Relaxed).is_ok()
+        // ORDER(watch): the fence in `watch_room` releases through this, to the CAS in `move_head`.
+        self.segment.head.compare_exchange(self.head.0, self.head.0, Relaxed, Relaxed).is_ok()
     }
 
     /// Moves a marked head on, leaving a record for the item's new owner.

@@ -30,16 +30,17 @@ impl<T> Chain<T> {
 
     #[inline(never)]
     fn force_slowly(&self, item: T, backoff: Backoff) -> Result<Option<T>, T> {
-        let item = ManuallyDrop::new(item);
-        with_seats(|writer, reader| {
+        // Returned through the seats' layers, a large item would fill a debug build's stack.
+        let (item, mut displaced) = (ManuallyDrop::new(item), None);
+        let pushed = with_seats(|writer, reader| {
             let mut pusher = Pusher::new(self, writer, backoff);
             loop {
                 let Some(oldest) = self.front(reader, Lines::visit) else {
                     // SAFETY: the item is not used again if it went in.
                     match unsafe { self.push_from(&*item, 1, Backoff::NEW) } {
-                        0 if self.is_sealed() => return Err(ManuallyDrop::into_inner(item)),
+                        0 if self.is_sealed() => return false,
                         0 => continue,
-                        _ => return Ok(None),
+                        _ => return true,
                     }
                 };
                 let pending = oldest.position().saturating_add(self.capacity);
@@ -48,15 +49,19 @@ impl<T> Chain<T> {
                 // `Again`, no outside code has run, and `oldest` is still pinned.
                 unsafe {
                     match pusher.attempt(&*item, room) {
-                        Attempt::Pushed { position, .. } if position < pending => return Ok(None),
-                        Attempt::Pushed { .. } => return Ok(oldest.evict()),
+                        Attempt::Pushed { position, .. } if position < pending => return true,
+                        Attempt::Pushed { .. } => {
+                            displaced = oldest.evict();
+                            return true;
+                        }
                         Attempt::Full => oldest.mark(),
-                        Attempt::Sealed => return Err(ManuallyDrop::into_inner(item)),
+                        Attempt::Sealed => return false,
                         Attempt::Again => {}
                     }
                 }
             }
-        })
+        });
+        if pushed { Ok(displaced) } else { Err(ManuallyDrop::into_inner(item)) }
     }
 
     /// Makes a pending item take effect, since none may do so after a seal. No more can be published.

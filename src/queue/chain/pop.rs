@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use super::cursor::Front;
 use super::pace::{Backoff, Pacer, Step};
-use super::segment::{Header, Segment};
+use super::segment::{Header, Segment, copy};
 use super::{Chain, ReaderSeat, clamp};
 use crate::reclaim::line::{Line, Lines, Memo, Table};
 use crate::reclaim::roster::{Seat, roster};
@@ -58,7 +58,11 @@ impl<T> Chain<T> {
         let item = match claimed {
             Some((item, waiters)) if !waiters.has_waiters() => item,
             // SAFETY: nothing has run since the claim.
-            _ => aside.write(finish(claimed.map(|(item, _)| unsafe { item.read_unaligned() }))?),
+            _ => match finish(claimed.map(|(item, _)| unsafe { item.read_unaligned() })) {
+                // `?` would cost a debug build more copies of a large item on the stack.
+                Ok(item) => aside.write(item),
+                Err(error) => return Err(error),
+            },
         };
         // SAFETY: as above, or it has just been put aside.
         Ok(unsafe { item.read_unaligned() })
@@ -113,7 +117,7 @@ impl<T> Chain<T> {
             while let Some(front) = self.front(seat, Lines::claim) {
                 if let Some(item) = front.take() {
                     // SAFETY: it was claimed, and the line still pins it.
-                    out.write(unsafe { item.read_unaligned() });
+                    unsafe { copy(item, out.as_mut_ptr()) };
                     return true;
                 }
                 backoff = front.segment.lost_pop(backoff);

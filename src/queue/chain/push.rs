@@ -46,7 +46,7 @@ impl<T> Chain<T> {
                     line.memo.cell.set(cell + 1);
                     return done();
                 };
-                aside.write(back.segment.read(cell));
+                back.segment.read_to(cell, aside.as_mut_ptr(), 1);
                 backoff = Self::after_losing(back.segment, found);
             }
             slow(aside.assume_init(), backoff)

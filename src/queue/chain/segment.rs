@@ -99,7 +99,7 @@ impl<T> Header<T> {
 /// # Safety
 /// As `ptr::copy_nonoverlapping` of one item, except that neither side need be aligned.
 #[inline(always)]
-unsafe fn copy<T>(from: *const T, to: *mut T) {
+pub(super) unsafe fn copy<T>(from: *const T, to: *mut T) {
     // SAFETY: the caller's promise.
     unsafe { to.cast::<u8>().copy_from_nonoverlapping(from.cast(), size_of::<T>()) }
 }

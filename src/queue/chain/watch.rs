@@ -42,7 +42,7 @@ impl<T> Chain<T> {
     /// False means only that a push is worth another try.
     pub(crate) fn watch_room(&self) -> bool {
         // ORDER(last look): SeqCst, with the sealer's fence. Either the sealer sees the waiter, or
-        // the waiter sees the seal.
+        // the waiter sees the seal. It is also the Release of `watch_head`.
         fence(SeqCst);
         !self.is_sealed()
             && with_seats(|writer, reader| {
