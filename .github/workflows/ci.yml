@@ -19,14 +19,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: .ci/run
 
   miri:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: rustup toolchain install nightly --profile minimal --component miri,rust-src
       - run: rustup run nightly scripts/check-miri
 
@@ -35,7 +35,7 @@ jobs:
     runs-on: ubuntu-24.04-arm
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: cargo test --release --all-features
 
   all:
@@ -43,12 +43,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 360
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: cargo install --locked cargo-fuzz
       - run: >-
           sudo apt-get update && sudo apt-get install -y qemu-user
           gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-i686-linux-gnu libc6-dev-i386-cross
       - run: >-
-          rustup toolchain install 1.85 --profile minimal --component rust-src
+          rustup toolchain install 1.100 --profile minimal --component rust-src
           --target aarch64-unknown-linux-gnu
-      - run: rustup run 1.85 scripts/check-all
+      - run: rustup run 1.100 scripts/check-all

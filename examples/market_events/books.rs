@@ -65,11 +65,13 @@ impl Event {
     }
 
     pub fn is_order(&self) -> bool {
-        self.id % ORDER_EVERY == 0
+        self.id.is_multiple_of(ORDER_EVERY)
     }
 
     pub fn log_line(&self) -> Option<String> {
-        (self.id % LOG_EVERY == 0).then(|| format!("order {} at {}\n", self.id, self.prices[0]))
+        self.id
+            .is_multiple_of(LOG_EVERY)
+            .then(|| format!("order {} at {}\n", self.id, self.prices[0]))
     }
 }
 

@@ -95,6 +95,6 @@ impl<T: Send> Queue<T> for Ends<T> {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [bounded, shape, capacity, steps @ ..] = input else { return };
     let check = if bounded % 2 == 0 { check::<Channel<true>> } else { check::<Channel<false>> };
-    let steps = steps.chunks_exact(2).map(|pair| Step::decode([pair[0], pair[1]]));
+    let steps = steps.as_chunks::<2>().0.iter().map(|pair| Step::decode([pair[0], pair[1]]));
     check(Shape::decode(*shape), decode_capacity(*capacity), &Vec::from_iter(steps));
 });

@@ -51,7 +51,7 @@ impl<'a, T: Item<'a>> Run<'a, T> {
         let (injector, model) = Default::default();
         let mut run = Self { workers, stealers, injector, model, ledger, next_id: 0 };
         let mut team = Team::default();
-        for step in steps.chunks_exact(3) {
+        for step in steps.as_chunks::<3>().0 {
             let [who, call, count] = [0, 1, 2].map(|index| usize::from(step[index]));
             let count = if count < 128 { count / 16 } else { 2 * (count - 124) };
             match who {
@@ -75,7 +75,7 @@ impl<'a, T: Item<'a>> Run<'a, T> {
             30..58 => (0..count).for_each(|_| self.steal(queue)),
             58..82 => {
                 let dest = if queue == INJECTOR { call / 2 % 2 } else { 1 - queue };
-                self.steal_batch(queue, dest, count + 1, call % 2 == 0);
+                self.steal_batch(queue, dest, count + 1, call.is_multiple_of(2));
             }
             _ => self.replace(queue, count),
         }

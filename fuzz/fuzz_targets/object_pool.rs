@@ -72,7 +72,7 @@ impl<A: Send + 'static, const N: usize> Run<A, N> {
         let (mut run, mut team) =
             (Self { pool: builder.build(), max_live, out: Vec::new() }, Team::default());
 
-        for step in steps.chunks_exact(3) {
+        for step in steps.as_chunks::<3>().0 {
             let [who, call, count] = [0, 1, 2].map(|index| usize::from(step[index]));
             let count = if count < 128 { count / 16 } else { count - 120 };
             match who {

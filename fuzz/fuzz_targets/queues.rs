@@ -25,6 +25,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         10 => check::<MsHazard>,
         _ => check::<MsTagged>,
     };
-    let steps = steps.chunks_exact(2).map(|pair| Step::decode([pair[0], pair[1]]));
+    let steps = steps.as_chunks::<2>().0.iter().map(|pair| Step::decode([pair[0], pair[1]]));
     check(Shape::decode(*shape), decode_capacity(*capacity), &Vec::from_iter(steps));
 });

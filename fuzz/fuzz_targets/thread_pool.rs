@@ -163,7 +163,8 @@ fn check_calls(pool: &ThreadPool, steps: &[[u8; 2]]) {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [settings, len, rest @ ..] = input else { return };
     let Some((nodes, steps)) = rest.split_at_checked(1 + usize::from(len % 32)) else { return };
-    let steps = Vec::from_iter(steps.chunks_exact(2).take(MOST_STEPS).map(|s| [s[0], s[1]]));
+    let steps =
+        Vec::from_iter(steps.as_chunks::<2>().0.iter().take(MOST_STEPS).map(|s| [s[0], s[1]]));
 
     let builder = ThreadPool::builder().threads(1 + usize::from(settings % 4));
     let builder = if settings & 4 == 0 { builder } else { builder.queue_capacity(2) };

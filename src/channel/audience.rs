@@ -27,7 +27,7 @@ impl Audience {
     #[cfg(feature = "futures-core")]
     #[cold]
     fn notify_with_streams(&self, messages: usize) {
-        let _streams = super::Finally(|| _ = self.streams.notify_all());
+        let _streams = std::mem::DropGuard::new((), |()| _ = self.streams.notify_all());
         self.takers.notify(messages);
     }
 

@@ -10,9 +10,9 @@
 //!
 //! Lock-free, as the queue and the lists are, but for sleeping itself.
 
+use std::mem::DropGuard;
 use std::task::{Poll, Waker};
 
-use super::Finally;
 use super::audience::Audience;
 use super::error::{RecvTimeoutError, SendError, TryRecvError};
 use crate::queue::chain::{Backoff, Chain};
@@ -84,12 +84,6 @@ impl<T> Buffer<T> {
         sent
     }
 
-    /// `None` if the channel is empty, whether or not it is closed.
-    #[inline(always)]
-    pub(super) fn take(&self) -> Option<T> {
-        Self::take_or(Some(self), || Err(())).ok()
-    }
-
     /// The answer of a `try_recv` whose pop found nothing.
     #[inline(always)]
     pub(super) fn found_none(&self) -> Result<T, TryRecvError> {
@@ -107,7 +101,7 @@ impl<T> Buffer<T> {
         received
     }
 
-    /// As `take`, for the slow paths, where a debug build has little stack left to copy it on.
+    /// As `take_or`, for the slow paths, where a debug build has little stack left to copy it on.
     #[inline]
     fn take_into(&self, received: &mut Option<T>) {
         *received = self.queue.pop();
@@ -213,7 +207,7 @@ impl<T> Buffer<T> {
         // ORDER(seal): SeqCst, with the fence in `watch_room`. Either that sees the seal, or the
         // notify below sees its sender.
         fence(SeqCst);
-        let _senders = Finally(|| _ = self.senders.notify_all());
+        let _senders = DropGuard::new((), |()| _ = self.senders.notify_all());
         self.receivers.notify_all();
         first
     }
@@ -221,7 +215,7 @@ impl<T> Buffer<T> {
     /// Drops every message of a closed channel (INV(sealed)), even if one of the drops panics.
     pub(super) fn discard(&self) {
         let drain = || while self.queue.pop().is_some() {};
-        let _after_a_panic = Finally(drain);
+        let _after_a_panic = DropGuard::new((), |()| drain());
         drain();
     }
 }

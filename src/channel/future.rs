@@ -60,12 +60,12 @@ impl<T> Future for SendFuture<'_, T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if let (Some(buffer), None) = (self.shared.buffer(), &self.place) {
-            if let Some(message) = self.unsent.take() {
-                let keep = |message, ()| self.unsent = Some(message);
-                if Buffer::put_or(Some(buffer), message, |_| (), keep).is_ok() {
-                    return Poll::Ready(Ok(()));
-                }
+        if let (Some(buffer), None) = (self.shared.buffer(), &self.place)
+            && let Some(message) = self.unsent.take()
+        {
+            let keep = |message, ()| self.unsent = Some(message);
+            if Buffer::put_or(Some(buffer), message, |_| (), keep).is_ok() {
+                return Poll::Ready(Ok(()));
             }
         }
         self.wait(context.waker())

@@ -106,12 +106,3 @@ fn connect<T>(flavor: Flavor<T>) -> (Sender<T>, Receiver<T>) {
     let shared = CheckedArc::new(Shared::new(flavor));
     (Sender::new(shared.clone()), Receiver::new(shared))
 }
-
-/// Runs its closure as it goes out of scope, so also when a waker or a message's drop panics.
-struct Finally<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for Finally<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
-}

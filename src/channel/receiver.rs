@@ -1,8 +1,8 @@
 //! The receiving end.
 
+use std::mem::DropGuard;
 use std::time::{Duration, Instant};
 
-use super::Finally;
 use super::buffer::Buffer;
 use super::error::{RecvError, RecvTimeoutError, TryRecvError};
 use super::future::RecvFuture;
@@ -202,7 +202,7 @@ impl<T> Clone for Receiver<T> {
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
         if self.shared.receivers.remove() {
-            let _discard = Finally(|| _ = self.shared.buffer().map(Buffer::discard));
+            let _discard = DropGuard::new((), |()| _ = self.shared.buffer().map(Buffer::discard));
             self.shared.close();
         }
     }

@@ -12,9 +12,9 @@
 //!
 //! Not lock-free: a thread that is stopped under the lock holds up the others.
 
+use std::mem::DropGuard;
 use std::task::{Poll, Waker};
 
-use super::Finally;
 use super::audience::Audience;
 use super::error::{RecvTimeoutError, TryRecvError};
 use super::trays::Trays;
@@ -156,8 +156,8 @@ impl<T> Rendezvous<T> {
     pub(super) fn close(&self) -> bool {
         // LINEARIZES: close. Nobody is claimed or lines up after it.
         let first = !std::mem::replace(&mut self.desk.lock().closed, true);
-        let _senders = Finally(|| _ = self.senders.notify_all());
-        let _threads = Finally(|| _ = self.threads.notify_all());
+        let _senders = DropGuard::new((), |()| _ = self.senders.notify_all());
+        let _threads = DropGuard::new((), |()| _ = self.threads.notify_all());
         self.futures.notify_all();
         first
     }
@@ -189,7 +189,7 @@ impl<'a, T> Ticket<'a, T> {
     /// Moves what is on the tray to the empty `content`, and says whether the channel is closed.
     fn redeem(&mut self, content: &mut Option<T>) -> bool {
         let mut closed = false;
-        let close_tray = Finally(|| {
+        let close_tray = DropGuard::new((), |()| {
             let mut desk = self.desk.lock();
             *content = desk.trays.close(self.key);
             closed = desk.closed;

@@ -1,7 +1,7 @@
 //! The sending end.
 
+use std::mem::DropGuard;
 use std::time::{Duration, Instant};
-use std::vec;
 
 use super::buffer::Buffer;
 use super::error::{SendError, SendTimeoutError, TrySendError};
@@ -206,20 +206,10 @@ impl<T> Sender<T> {
 
     #[cold]
     fn send_in_pieces(&self, messages: &mut Vec<T>) -> Result<(), SendError<()>> {
-        /// Puts the batch together again, however the call ends.
-        struct Unsent<'a, T> {
-            piece: &'a mut Vec<T>,
-            rest: vec::IntoIter<T>,
-        }
-
-        impl<T> Drop for Unsent<'_, T> {
-            fn drop(&mut self) {
-                self.piece.extend(&mut self.rest);
-            }
-        }
-
         let rest = messages.split_off(PIECE.min(messages.len())).into_iter();
-        let Unsent { piece, rest } = &mut Unsent { piece: messages, rest };
+        // Puts the batch together again, however the call ends.
+        let mut unsent = DropGuard::new((messages, rest), |(piece, rest)| piece.extend(rest));
+        let (piece, rest) = &mut *unsent;
         while !piece.is_empty() {
             if let Some(buffer) = self.shared.buffer() {
                 buffer.send_some(piece)?;

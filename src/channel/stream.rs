@@ -19,7 +19,9 @@ impl<T> Stream for Receiver<T> {
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<T>> {
         let Self { shared, place } = self.get_mut();
-        if let Some(message) = shared.buffer().filter(|_| place.is_none()).and_then(Buffer::take) {
+        if place.is_none()
+            && let Ok(message) = Buffer::take_or(shared.buffer(), || Err(()))
+        {
             return Poll::Ready(Some(message));
         }
         let enlist = || Waiter::enlist_in(shared.clone(), |shared| &shared.audience().streams);

@@ -204,11 +204,11 @@ impl<T> Depot<T> {
     /// An empty magazine, which may have no room yet.
     pub(super) fn take_empty(&self, home: usize) -> Magazine<T> {
         self.shelves_from(home).find_map(|shelf| shelf.empty.pop()).unwrap_or_else(|| {
-            Magazine(NonNull::from(Box::leak(Box::new(Node {
+            Magazine(Box::into_non_null(Box::new(Node {
                 below: AtomicPtr::new(ptr::null_mut()),
                 depth: AtomicUsize::new(0),
                 objects: UnsafeCell::new(Vec::new()),
-            }))))
+            })))
         })
     }
 
@@ -234,7 +234,7 @@ impl<T> Drop for Depot<T> {
         for shelf in &self.shelves {
             for magazine in shelf.empty.take_all().chain(shelf.loaded.take_all()) {
                 // SAFETY: `take_empty` boxed it, and no other thread can reach the depot.
-                drop(unsafe { Box::from_raw(magazine.0.as_ptr()) });
+                drop(unsafe { Box::from_non_null(magazine.0) });
             }
         }
     }

@@ -12,7 +12,8 @@
 //!
 //! Lock-free, as its parts are.
 
-use std::{iter, mem};
+use std::iter;
+use std::mem::{self, DropGuard};
 
 use super::Stats;
 use super::builder::{Make, Reset};
@@ -214,12 +215,12 @@ impl<T> Store<T> {
     #[inline(always)]
     pub(super) fn give_back(&self, mut object: Box<T>) {
         if let Some(reset) = &self.reset {
-            let on_panic = WriteOff(self);
+            let on_panic = DropGuard::new(self, Self::write_off);
             // Declared second, so that a panic drops it while it still has its permit.
             let mut resetting = object;
             reset(&mut resetting);
             object = resetting;
-            mem::forget(on_panic);
+            DropGuard::dismiss(on_panic);
         }
         let refused = match self.mine() {
             Some(mine) => mine.push(object),
@@ -342,16 +343,6 @@ impl<T> Store<T> {
         let idle = idle.min(existing);
         let live = (existing - idle).min(self.cap().map_or(usize::MAX, |cap| cap.permits().most));
         Stats { created, live, idle }
-    }
-}
-
-/// Writes an object off if `reset` panics.
-struct WriteOff<'a, T>(&'a Store<T>);
-
-impl<T> Drop for WriteOff<'_, T> {
-    #[cold]
-    fn drop(&mut self) {
-        self.0.write_off();
     }
 }
 

@@ -32,7 +32,7 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
-use std::mem::{self, ManuallyDrop};
+use std::mem::{DropGuard, ManuallyDrop};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::reclaim::nodes::{Node, Nodes, back_off};
@@ -229,17 +229,6 @@ impl<T, R: Reclaim> MsQueue<T, R> {
 
     /// Drops the items where they lie, and frees each block as its last node is passed.
     fn drop_items(&mut self) {
-        /// Carries on with the other items if one's `Drop` panics.
-        struct Resume<'a, T, R: Reclaim>(&'a mut MsQueue<T, R>, *mut Node<T, R>);
-
-        impl<T, R: Reclaim> Drop for Resume<'_, T, R> {
-            fn drop(&mut self) {
-                // SAFETY: a value whose `Drop` panicked counts as dropped.
-                unsafe { self.0.nodes.give_up(self.1, 1) };
-                self.0.drop_items();
-            }
-        }
-
         let mut dummy = self.head.get(Relaxed).ptr();
         // SAFETY: `&mut self` gives us every claim that is left, and no other thread is looking.
         unsafe {
@@ -250,9 +239,13 @@ impl<T, R: Reclaim> MsQueue<T, R> {
                     return;
                 }
                 *self.head = Link::to(first);
-                let resume = Resume(self, first);
+                // A value whose `Drop` panics counts as dropped, and the others follow it.
+                let resume = DropGuard::new(&mut *self, |queue| {
+                    queue.nodes.give_up(first, 1);
+                    queue.drop_items();
+                });
                 (*first).value.with_mut(|slot| slot.cast::<T>().drop_in_place());
-                mem::forget(resume);
+                DropGuard::dismiss(resume);
                 self.nodes.give_up(first, 1);
                 dummy = first;
             }

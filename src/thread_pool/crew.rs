@@ -69,7 +69,8 @@ impl Crew {
 
     /// `None` once the pool has stopped.
     pub(super) fn open_roll(&self) -> Option<MutexGuard<'_, Roll>> {
-        Some(self.roll.lock()).filter(|_| !self.is_stopped())
+        let roll = self.roll.lock();
+        (!self.is_stopped()).then_some(roll)
     }
 }
 

@@ -13,7 +13,7 @@ use super::unwind::Payload;
 /// ```
 /// use latchless::thread_pool::{BuildError, ThreadPool};
 ///
-/// assert!(matches!(ThreadPool::builder().threads(0).build(), Err(BuildError::ZeroThreads)));
+/// std::assert_matches!(ThreadPool::builder().threads(0).build(), Err(BuildError::ZeroThreads));
 /// ```
 #[derive(Debug)]
 #[non_exhaustive]

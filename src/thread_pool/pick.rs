@@ -133,10 +133,10 @@ impl Worker<'_> {
     fn pick_normal(&self, aged: bool) -> Option<Job> {
         let picks = self.picking.picks.get().wrapping_add(1);
         self.picking.picks.set(picks);
-        if picks % OUTSIDE_EVERY == 0 {
-            if let Some(job) = self.pick_overlooked(picks, aged) {
-                return Some(job);
-            }
+        if picks.is_multiple_of(OUTSIDE_EVERY)
+            && let Some(job) = self.pick_overlooked(picks, aged)
+        {
+            return Some(job);
         }
         let Some(job) = self.deques.tasks.pop().or_else(|| self.deques.inbox.pop()) else {
             return self.pick_elsewhere(aged);
@@ -147,7 +147,7 @@ impl Worker<'_> {
     #[inline(never)]
     fn pick_overlooked(&self, picks: u32, aged: bool) -> Option<Job> {
         let next_rescue = &self.picking.next_rescue;
-        if picks % CLOCK_EVERY == 0 && next_rescue.get().has_passed() {
+        if picks.is_multiple_of(CLOCK_EVERY) && next_rescue.get().has_passed() {
             next_rescue.set(Deadline::after(RESCUE_PAUSE));
             if let Some(job) = self.rescue() {
                 return Some(job);

@@ -119,7 +119,7 @@ impl<B: Body> Cell<B> {
         resolve: Self::resolve,
         abandon: Head::<B::Output>::abandon,
         // SAFETY: `new` boxed it.
-        free: |task| drop(unsafe { Box::from_raw(task.cast::<Self>().as_ptr()) }),
+        free: |task| drop(unsafe { Box::from_non_null(task.cast::<Self>()) }),
     };
 
     unsafe fn resolve(task: NonNull<Header>, fate: Fate<'_>) {
@@ -161,7 +161,7 @@ pub(super) fn new<B: Body>(
     };
     let head = Head { header, result: UnsafeCell::new(None) };
     let cell = Box::new(Cell { head, work: UnsafeCell::new(MaybeUninit::new(work)) });
-    let task = NonNull::from(Box::leak(cell)).cast();
+    let task = Box::into_non_null(cell).cast();
     (Entry(Task(task)), Receipt { watch: Watch(Task(task)), anchor, output: PhantomData })
 }
 

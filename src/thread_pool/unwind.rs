@@ -1,8 +1,9 @@
 //! Keeping the panics of users' code out of the scheduler's own steps.
 
 use std::any::Any;
+use std::mem::{self, DropGuard};
 use std::panic::{self, AssertUnwindSafe};
-use std::{mem, process};
+use std::process;
 
 pub(super) type Payload = Box<dyn Any + Send>;
 
@@ -25,16 +26,8 @@ pub(super) fn quietly(f: impl FnOnce()) {
 /// code, so one that gets this far is a fault in the pool, and unwinding would be unsound.
 #[inline(always)]
 pub(super) fn while_lending<R>(f: impl FnOnce() -> R) -> R {
-    struct Abort;
-
-    impl Drop for Abort {
-        fn drop(&mut self) {
-            process::abort();
-        }
-    }
-
-    let abort = Abort;
+    let abort = DropGuard::new((), |()| process::abort());
     let result = f();
-    mem::forget(abort);
+    DropGuard::dismiss(abort);
     result
 }

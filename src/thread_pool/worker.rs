@@ -1,6 +1,7 @@
 //! A worker's own state, and its loop: search, run tasks for as long as there are any, rest.
 
 use std::cell::Cell;
+use std::mem::DropGuard;
 use std::ptr;
 
 use super::fork::Forking;
@@ -78,16 +79,9 @@ impl<'a> Worker<'a> {
 
     /// Works until it is time to leave. It begins as a searcher, and ends not counted at all.
     pub(super) fn work(&self) {
-        struct Unset;
-
-        impl Drop for Unset {
-            fn drop(&mut self) {
-                let _ = CURRENT.try_with(|current| current.set(ptr::null()));
-            }
-        }
-
-        let _unset = Unset;
-        let _ = CURRENT.try_with(|current| current.set(ptr::from_ref(self).cast()));
+        let set = |worker| _ = CURRENT.try_with(|current| current.set(worker));
+        let _unset = DropGuard::new(ptr::null(), set);
+        set(ptr::from_ref(self).cast());
         loop {
             while let Some(job) = self.search() {
                 self.pool.end_search();

@@ -30,6 +30,7 @@ mod slot;
 mod tests;
 mod waiter;
 
+use std::mem::DropGuard;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
@@ -202,16 +203,9 @@ impl Claim<'_> {
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        struct LetGo<'a>(&'a WaitList, &'a Hold);
-
-        impl Drop for LetGo<'_> {
-            fn drop(&mut self) {
-                // SAFETY: the claim that owns the hold is being dropped.
-                unsafe { self.0.release(self.1) };
-            }
-        }
-
-        let _even_on_panic = LetGo(self.list, &self.hold);
+        // SAFETY: the claim that owns the hold is being dropped.
+        let release = |hold| _ = unsafe { self.list.release(hold) };
+        let _even_on_panic = DropGuard::new(&self.hold, release);
         // A waiter that was not armed sees the call as it arms.
         if self.seen.is_armed() {
             // SAFETY: `call` gave this hold, and saw `seen`.

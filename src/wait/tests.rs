@@ -53,7 +53,7 @@ impl Semaphore {
         if check == Check::Final {
             self.permits.fetch_add(0, Release);
         }
-        self.permits.fetch_update(Acquire, Relaxed, |n| n.checked_sub(1)).ok().map(drop)
+        self.permits.try_update(Acquire, Relaxed, |n| n.checked_sub(1)).ok().map(drop)
     }
 
     fn take(&self, deadline: Deadline) -> bool {

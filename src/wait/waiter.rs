@@ -99,10 +99,10 @@ impl<O> Waiter<O> {
         mut enlist: impl FnMut() -> Self,
         mut attempt: impl FnMut(Check) -> Option<R>,
     ) -> Poll<R> {
-        if place.is_none() {
-            if let Some(done) = spin_briefly(|| attempt(Check::Casual)) {
-                return Poll::Ready(done);
-            }
+        if place.is_none()
+            && let Some(done) = spin_briefly(|| attempt(Check::Casual))
+        {
+            return Poll::Ready(done);
         }
         loop {
             let waited = place.is_some();

@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use common::history::{Step, is_linearizable};
 use common::threads::together;
 use hands::{Hand, record};
-use proptest::prelude::RngCore;
+use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 const THREADS: usize = 4;

@@ -49,7 +49,11 @@ fn each(tokens: &mut Vec<Token>, offer: impl FnMut(Token) -> Option<Token>) {
 }
 
 fn take_from(queue: &impl Queue<Token>, how: usize, tokens: &mut Vec<Token>) {
-    if how % 4 == 0 { _ = queue.pop_batch(tokens, how + 1) } else { tokens.extend(queue.pop()) }
+    if how.is_multiple_of(4) {
+        _ = queue.pop_batch(tokens, how + 1)
+    } else {
+        tokens.extend(queue.pop())
+    }
 }
 
 impl Stations {
@@ -127,7 +131,7 @@ impl Stations {
             3 => take_from(&self.epoch, how, tokens),
             4 => take_from(&self.hazard, how, tokens),
             5 => take_from(&self.tagged, how, tokens),
-            6 if how % 4 == 0 => {
+            6 if how.is_multiple_of(4) => {
                 tokens.extend(self.injector.steal_batch_and_pop(&worker()).success())
             }
             6 => tokens.extend(self.injector.steal().success()),

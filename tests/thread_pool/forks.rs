@@ -121,7 +121,7 @@ fn a_scope_waits_for_jobs_spawned_from_anywhere() {
         match depth {
             0 => {}
             9 => thread::scope(|t| _ = [t.spawn(child), t.spawn(child)]),
-            _ if depth % 3 == 0 => _ = join(child, child),
+            _ if depth.is_multiple_of(3) => _ = join(child, child),
             _ if depth % 3 == 1 => {
                 scope(|inner| (0..2).for_each(|_| inner.spawn(move |_| child())))
             }

@@ -109,13 +109,13 @@ fn a_cycle_names_its_nodes_and_nothing_runs() {
     [(a, b), (b, a), (b, after)].into_iter().for_each(|(from, to)| graph.precede(from, to));
     let error = pool.run(&mut graph).unwrap_err();
     assert_eq!(error.to_string(), "the graph has a cycle: nodes 0 -> 1 -> 0");
-    assert!(matches!(error, GraphError::Cycle(nodes) if nodes == [a, b]));
+    std::assert_matches!(error, GraphError::Cycle(nodes) if nodes == [a, b]);
 
     let mut graph = Graph::new();
     let node = graph.add(|| ());
     pool.run(&mut graph).unwrap();
     graph.precede(node, node);
-    assert!(matches!(pool.run(&mut graph), Err(GraphError::Cycle(nodes)) if nodes == [node]));
+    std::assert_matches!(pool.run(&mut graph), Err(GraphError::Cycle(nodes)) if nodes == [node]);
     pool.run(&mut Graph::new()).unwrap();
 }
 
@@ -204,7 +204,7 @@ fn a_drain_finishes_a_graph_and_shutdown_now_cuts_it_short() {
             }
             assert_eq!(matches!(runner.join().unwrap(), Err(GraphError::Rejected)), now);
         });
-        assert!(matches!(pool.run(&mut graph), Err(GraphError::Rejected)));
+        std::assert_matches!(pool.run(&mut graph), Err(GraphError::Rejected));
         assert_eq!(log.len(), if now { 0 } else { 3 });
     }
 }

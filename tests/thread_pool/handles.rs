@@ -137,7 +137,7 @@ fn a_future_wakes_its_latest_waker_only() {
     pool.wait_idle();
     assert_eq!((old.0.load(Relaxed), new.0.load(Relaxed)), (0, 1));
     assert_eq!((Arc::strong_count(&old), Arc::strong_count(&new)), (1, 1));
-    assert!(matches!(poll(&mut handle, &new), Poll::Ready(Ok(9))));
+    std::assert_matches!(poll(&mut handle, &new), Poll::Ready(Ok(9)));
     assert!(panic_message(|| handle.join()).contains("already given its result"));
 }
 
@@ -145,7 +145,7 @@ fn a_future_wakes_its_latest_waker_only() {
 fn a_worker_that_polls_a_queued_task_runs_it() {
     let pool = ThreadPool::new(1);
     let polled = pool.install(|| poll(&mut pool.spawn(|| 4), &Arc::default()));
-    assert!(matches!(polled, Poll::Ready(Ok(4))));
+    std::assert_matches!(polled, Poll::Ready(Ok(4)));
 }
 
 #[test]
@@ -248,7 +248,7 @@ fn then_follows_a_task_that_has_ended_in_any_way() {
     assert!(second.cancel());
     let third = second.then(|()| unreachable!());
     drop(gate);
-    assert!(matches!(third.join(), Err::<(), _>(TaskError::Cancelled)));
+    std::assert_matches!(third.join(), Err::<(), _>(TaskError::Cancelled));
     assert_eq!(log.take(), ["first"]);
 
     let orphan = pool.spawn(|| 1);

@@ -120,11 +120,11 @@ fn resize_changes_how_many_tasks_run_at_once() {
     assert!(most_at_once(&pool) <= 2);
     drop(hold(&pool, 2));
 
-    assert!(matches!(pool.resize(0), Err(BuildError::ZeroThreads)));
+    std::assert_matches!(pool.resize(0), Err(BuildError::ZeroThreads));
     pool.install(|| pool.resize(3)).unwrap();
     drop(hold(&pool, 3));
     pool.shutdown();
-    assert!(matches!(pool.resize(1), Err(BuildError::ShutDown)));
+    std::assert_matches!(pool.resize(1), Err(BuildError::ShutDown));
 }
 
 #[test]
@@ -244,12 +244,12 @@ mod linux {
             let builder = Builder::new().threads(8).stack_size(STACK);
             let builder =
                 builder.on_start(move |_| starts.push(1)).on_stop(move |_| stops.push(-1));
-            assert!(matches!(builder.build(), Err(BuildError::Spawn(_))));
+            std::assert_matches!(builder.build(), Err(BuildError::Spawn(_)));
             let notes = log.take();
             assert!(!notes.is_empty() && notes.iter().sum::<i32>() == 0, "{notes:?}");
 
             let pool = Builder::new().threads(1).stack_size(STACK).build().unwrap();
-            assert!(matches!(pool.resize(8), Err(BuildError::Spawn(_))));
+            std::assert_matches!(pool.resize(8), Err(BuildError::Spawn(_)));
             eventually("the new threads retire", || pool.metrics().threads == 1);
             (0..20).for_each(|_| _ = pool.spawn(|| blocking(|| thread::sleep(MOMENT / 4))));
             pool.wait_idle();

@@ -187,24 +187,14 @@ impl<T> Chain<T> {
 
 impl<T> Drop for Chain<T> {
     fn drop(&mut self) {
-        /// Finishes the job, also when an item's `drop` panics.
-        struct Rest<'a, T>(&'a mut Chain<T>);
-
-        impl<T> Rest<'_, T> {
-            fn drop_items(&mut self) {
-                while mem::needs_drop::<T>() && self.0.pop_mut().is_some() {}
-            }
-        }
-
-        impl<T> Drop for Rest<'_, T> {
-            fn drop(&mut self) {
-                self.drop_items();
-                let Chain { head, store, .. } = &*self.0;
-                // SAFETY: lines that still name these are never used again (INV(keyed)).
-                unsafe { store.free_list(head.load(Relaxed), Header::next) };
-            }
-        }
-
-        Rest(self).drop_items();
+        let drop_items =
+            |chain: &mut Self| while mem::needs_drop::<T>() && chain.pop_mut().is_some() {};
+        // Finishes the job, also when an item's `drop` panics.
+        let mut chain = mem::DropGuard::new(self, |chain| {
+            drop_items(chain);
+            // SAFETY: lines that still name these are never used again (INV(keyed)).
+            unsafe { chain.store.free_list(chain.head.load(Relaxed), Header::next) };
+        });
+        drop_items(&mut chain);
     }
 }

@@ -55,11 +55,11 @@ impl<T> Chain<T> {
             Some((chain, waiters)) => chain.claim(&mut aside).map(|item| (item, waiters)),
             None => None,
         };
+        #[expect(clippy::question_mark, reason = "a debug build would copy a large item more")]
         let item = match claimed {
             Some((item, waiters)) if !waiters.has_waiters() => item,
             // SAFETY: nothing has run since the claim.
             _ => match finish(claimed.map(|(item, _)| unsafe { item.read_unaligned() })) {
-                // `?` would cost a debug build more copies of a large item on the stack.
                 Ok(item) => aside.write(item),
                 Err(error) => return Err(error),
             },

@@ -159,7 +159,7 @@ impl fmt::Debug for Graph<'_> {
 /// graph.precede(egg, hen);
 /// graph.precede(hen, egg);
 /// let error = ThreadPool::new(1).run(&mut graph).unwrap_err();
-/// assert!(matches!(error, GraphError::Cycle(nodes) if nodes == [egg, hen]));
+/// std::assert_matches!(error, GraphError::Cycle(nodes) if nodes == [egg, hen]);
 /// ```
 #[derive(Debug)]
 pub enum GraphError {

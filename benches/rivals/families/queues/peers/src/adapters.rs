@@ -2,7 +2,6 @@
 
 use harness::batch::Batches;
 use harness::workloads::item::Item;
-use harness::workloads::queue::Queue;
 use harness::{ring_queue, shared_queue};
 use std::collections::VecDeque;
 
@@ -94,36 +93,4 @@ ring_queue! {
     Rtrb(rtrb::Producer<T>, rtrb::Consumer<T>),
     new: rtrb::RingBuffer::new,
     pop: |consumer| consumer.pop().ok(),
-}
-
-/// With a handle for each thread and the segment size of its own benchmarks.
-pub struct Lfqueue<T>(lfqueue::UnboundedQueue<T>);
-
-impl<T: Item> Queue for Lfqueue<T> {
-    type Item = T;
-    type Sender<'a> = lfqueue::UnboundedEnqueueHandle<'a, T>;
-    type Receiver<'a> = lfqueue::UnboundedFullHandle<'a, T>;
-
-    fn new(_: Option<usize>) -> Self {
-        Self(lfqueue::UnboundedQueue::with_segment_size(1024))
-    }
-
-    fn sender(&self) -> Self::Sender<'_> {
-        self.0.enqueue_handle()
-    }
-
-    fn receiver(&self) -> Self::Receiver<'_> {
-        self.0.full_handle()
-    }
-
-    #[inline(always)]
-    fn try_send(sender: &mut Self::Sender<'_>, item: T) -> bool {
-        sender.enqueue(item);
-        true
-    }
-
-    #[inline(always)]
-    fn try_recv(receiver: &mut Self::Receiver<'_>) -> Option<T> {
-        receiver.dequeue()
-    }
 }

@@ -21,7 +21,6 @@ pub fn unbounded() -> Vec<Subject<Spec>> {
         queue_subject!("ubq", Ubq),
         queue_subject!("concurrent-queue", Concurrent),
         queue_subject!("kovan-queue", Kovan),
-        queue_subject!("lfqueue", Lfqueue),
         queue_subject!("parking_lot", ParkingLot),
     ]
 }

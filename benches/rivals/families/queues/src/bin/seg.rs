@@ -7,7 +7,7 @@ use queues::Seg;
 fn main() {
     let mut subjects = vec![queue_subject!("latchless", Seg)];
     subjects.extend(queue_peers::unbounded());
-    let others = ["rapidfire", "ubq", "concurrent-queue", "kovan-queue", "lfqueue", "parking_lot"];
+    let others = ["rapidfire", "ubq", "concurrent-queue", "kovan-queue", "parking_lot"];
     Family {
         title: "SegQueue",
         workloads: Spec::unbounded().into_iter().map(Into::into).collect(),
