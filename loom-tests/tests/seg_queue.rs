@@ -31,6 +31,16 @@ fn a_new_segment_is_passed_on_by_the_consumer_that_moves_the_head() {
         .check_then(&[]);
 }
 
+/// `len` reads the segment's header before any of its entries, so only the link can carry that.
+#[test]
+fn a_new_segments_position_is_passed_on_with_it() {
+    Race::unbounded(&[Push, Push, Pop, Pop])
+        .thread(&[Push])
+        .thread(&[IsEmpty])
+        .thread(&[Len])
+        .check_then(&[]);
+}
+
 #[test]
 fn len_happens_after_the_pushes_that_it_counts() {
     explore_long(|| {

@@ -1,8 +1,9 @@
 //! Ways to make calls from other threads.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Barrier, mpsc};
+use std::sync::{Arc, Barrier, Mutex};
 use std::{mem, thread};
 
 /// A thread count that makes the scheduler preempt threads in the middle of calls.
@@ -50,23 +51,35 @@ type Job<'a> = &'a mut (dyn FnMut() + Send);
 
 /// A thread that makes calls on request and idles in between, keeping whatever it has cached.
 ///
-/// A request allocates nothing once each side has slept once. Dropping it ends the thread.
+/// It allocates nothing once `new` has returned, which a channel would not promise. Dropping it
+/// ends the thread.
 pub struct Puppet {
-    jobs: Option<mpsc::SyncSender<Job<'static>>>,
-    done: mpsc::Receiver<()>,
+    desk: Arc<Desk>,
     thread: Option<thread::JoinHandle<()>>,
+    /// Two callers at once would meet each other.
+    _not_sync: PhantomData<Cell<()>>,
+}
+
+/// The two threads meet here before each job and after it. No job means the end.
+struct Desk {
+    job: Mutex<Option<Job<'static>>>,
+    meet: Barrier,
 }
 
 impl Puppet {
     pub fn new() -> Self {
-        let (jobs, inbox) = mpsc::sync_channel::<Job>(1);
-        let (report, done) = mpsc::sync_channel(1);
+        let desk = Arc::new(Desk { job: Mutex::new(None), meet: Barrier::new(2) });
+        let theirs = Arc::clone(&desk);
         let thread = thread::spawn(move || {
-            while inbox.recv().map(|job| job()).is_ok() {
-                report.send(()).unwrap();
+            theirs.meet.wait();
+            while theirs.job.lock().unwrap().take().map(|job| job()).is_some() {
+                theirs.meet.wait();
+                theirs.meet.wait();
             }
         });
-        Self { jobs: Some(jobs), done, thread: Some(thread) }
+        let puppet = Self { desk, thread: Some(thread), _not_sync: PhantomData };
+        puppet.run(|| ());
+        puppet
     }
 
     /// Runs `work` on the puppet's thread and waits for it. A panic carries on in the caller.
@@ -76,15 +89,16 @@ impl Puppet {
             &mut || result = work.take().map(|work| panic::catch_unwind(AssertUnwindSafe(work)));
         // SAFETY: the job cannot unwind, and this waits below until the thread is done with it.
         let job = unsafe { mem::transmute::<Job<'_>, Job<'static>>(job) };
-        self.jobs.as_ref().unwrap().send(job).unwrap();
-        self.done.recv().unwrap();
+        *self.desk.job.lock().unwrap() = Some(job);
+        self.desk.meet.wait();
+        self.desk.meet.wait();
         result.unwrap().unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
 
 impl Drop for Puppet {
     fn drop(&mut self) {
-        self.jobs = None;
+        self.desk.meet.wait();
         self.thread.take().unwrap().join().unwrap();
     }
 }
