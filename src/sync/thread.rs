@@ -1,4 +1,4 @@
-//! Starting and joining threads.
+//! Starting and joining threads, and telling how much of its stack one has used.
 
 use std::io;
 
@@ -25,4 +25,29 @@ pub(crate) fn spawn(
 /// How many threads the process can run at once, or 1 if the system does not say.
 pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// An address near the top of the calling thread's stack.
+///
+/// AddressSanitizer moves locals off the stack, so where that runs this reads the register.
+#[inline(always)]
+pub(crate) fn stack_position() -> usize {
+    let position;
+    cfg_select! {
+        all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)) => {
+            // SAFETY: it only copies the stack pointer.
+            unsafe {
+                std::arch::asm!(
+                    cfg_select! { target_arch = "x86_64" => "mov {}, rsp", _ => "mov {}, sp" },
+                    out(reg) position,
+                    options(nomem, nostack, preserves_flags),
+                );
+            }
+        }
+        _ => {
+            let here = 0_u8;
+            position = (&raw const here).addr();
+        }
+    }
+    position
 }

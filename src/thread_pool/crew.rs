@@ -35,6 +35,8 @@ pub(super) struct Crew {
     pub(super) threads: Statistic,
     /// Workers that have given up their place for a wait.
     pub(super) blocked: AtomicUsize,
+    /// Workers that wait in their place, because `blocked` was at its limit.
+    pub(super) unrelieved: Statistic,
 }
 
 #[derive(Default)]
@@ -60,6 +62,7 @@ impl Crew {
             stopped: AtomicBool::new(false),
             threads: Statistic::default(),
             blocked: AtomicUsize::new(0),
+            unrelieved: Statistic::default(),
         }
     }
 

@@ -52,7 +52,7 @@ impl<T> TaskHandle<T> {
     ///
     /// A worker of the same pool runs the task itself if it has not started, whatever its priority.
     /// It runs no other task; if it has to sleep, a spare thread takes its place. It also leaves
-    /// the task to a spare thread once half of its own stack is in use.
+    /// the task to a spare thread once half of its own stack is in use, unless those have run out.
     ///
     /// # Errors
     /// If the task panicked, was cancelled or was rejected.
@@ -79,7 +79,7 @@ impl<T> TaskHandle<T> {
 
     #[inline(never)]
     fn help_and_wait(&mut self) {
-        away_if_deep(|| _ = sleep(self.receipt.watch(), Deadline::NEVER));
+        away_if_deep(|deadline| sleep(self.receipt.watch(), deadline));
         while let Some(watch) = self.help() {
             patiently(|deadline| sleep(watch, deadline).then_some(()));
         }

@@ -1,15 +1,20 @@
 //! Waiting on any thread, in such a way that a worker which waits does not idle its pool.
 
+use std::mem::DropGuard;
 use std::time::Duration;
 
 use super::worker::Worker;
 use crate::sync::Ordering::{Relaxed, SeqCst};
+use crate::sync::statistic::Statistic;
 use crate::sync::{fence, reached};
 use crate::wait::{Check, Deadline, WaitList};
 
 /// How long a waiting worker keeps its place. Longer starts fewer spare threads for waits that soon
 /// end; shorter leaves a core idle for less time.
 const GRACE: Duration = Duration::from_millis(1);
+
+/// How often a worker that has left a task to spare threads checks that those have not run out.
+const LOOK_IN: Duration = Duration::from_millis(20);
 
 /// Runs `wait`, which blocks, and lets another thread take the calling worker's place meanwhile.
 ///
@@ -33,16 +38,24 @@ const GRACE: Duration = Duration::from_millis(1);
 /// ```
 pub fn blocking<R>(wait: impl FnOnce() -> R) -> R {
     Worker::current(|worker| {
-        let _absence = worker.and_then(Absence::begin);
+        let Some(worker) = worker.filter(|worker| !worker.away.get()) else { return wait() };
+        let _absence = Absence::begin(worker).ok_or_else(|| {
+            worker.pool.crew.unrelieved.increment();
+            DropGuard::new(&worker.pool.crew.unrelieved, Statistic::decrement)
+        });
         wait()
     })
 }
 
-/// Runs `wait` if the caller is a worker with little stack left, and a spare thread can stand in.
-pub(super) fn away_if_deep(wait: impl FnOnce()) {
+/// If the caller is a worker with little stack left, repeats `wait` until that says true, while a
+/// spare thread stands in. It gives up when spare threads run out, since nobody else may be left to
+/// run what it waits for.
+pub(super) fn away_if_deep(mut wait: impl FnMut(Deadline) -> bool) {
     Worker::current(|worker| {
-        if let Some(_absence) = worker.filter(|worker| worker.is_deep()).and_then(Absence::begin) {
-            wait();
+        if let Some(worker) = worker.filter(|worker| worker.is_deep() && !worker.away.get())
+            && let Some(_absence) = Absence::begin(worker)
+        {
+            while worker.pool.crew.unrelieved.get() == 0 && !wait(Deadline::after(LOOK_IN)) {}
         }
     });
 }
@@ -51,11 +64,8 @@ pub(super) fn away_if_deep(wait: impl FnOnce()) {
 struct Absence<'a>(&'a Worker<'a>);
 
 impl<'a> Absence<'a> {
-    /// `None` if the worker is away already, or as many are as may be.
+    /// `None` if as many workers are away as may be. This one must not be.
     fn begin(worker: &'a Worker<'a>) -> Option<Self> {
-        if worker.away.get() {
-            return None;
-        }
         let (blocked, most) = (&worker.pool.crew.blocked, worker.pool.settings.max_spare_threads);
         let mut seen = blocked.load(Relaxed);
         loop {

@@ -13,6 +13,7 @@ use super::site::Site;
 use super::station::{Deques, Station};
 use super::unwind::{Payload, catch};
 use crate::sync::local;
+use crate::sync::thread::stack_position;
 use crate::wait::{Deadline, linger};
 
 /// What the standard library gives a thread, unless `RUST_MIN_STACK` says otherwise.
@@ -31,6 +32,7 @@ pub(super) struct Worker<'a> {
     pub(super) picking: Picking,
     /// It has given up its place for a wait.
     pub(super) away: Cell<bool>,
+    stack_base: usize,
 }
 
 /// The calling worker's index, or `None` on a thread that is not running a pool's tasks.
@@ -51,7 +53,8 @@ pub fn current_thread_index() -> Option<usize> {
 impl<'a> Worker<'a> {
     pub(super) fn new(pool: &'a Pool, station: &'a Station, deques: Deques) -> Self {
         let (forking, picking) = (Forking::new(), Picking::new(station.index));
-        Self { pool, station, deques, forking, picking, away: Cell::new(false) }
+        let (away, stack_base) = (Cell::new(false), stack_position());
+        Self { pool, station, deques, forking, picking, away, stack_base }
     }
 
     pub(super) fn into_deques(self) -> Deques {
@@ -70,10 +73,9 @@ impl<'a> Worker<'a> {
         Site { pool: self.pool, worker: Some(self) }
     }
 
-    /// Whether half of the stack is in use. The worker itself lies near the stack's base.
+    /// Whether half of the stack is in use.
     pub(super) fn is_deep(&self) -> bool {
-        let here = 0_u8;
-        let used = ptr::from_ref(self).addr().abs_diff(ptr::from_ref(&here).addr());
+        let used = self.stack_base.abs_diff(stack_position());
         used > self.pool.settings.stack_size.unwrap_or(DEFAULT_STACK) / 2
     }
 

@@ -305,3 +305,21 @@ fn tasks_that_each_join_the_one_before_do_not_overflow_the_stack() {
     });
     assert_eq!(last.join().unwrap(), 100_000);
 }
+
+#[test]
+fn a_deep_worker_runs_the_task_itself_when_spare_threads_run_out() {
+    const STACK: usize = 4 << 20;
+    let pool = ThreadPool::builder().threads(1).max_spare_threads(1).stack_size(STACK);
+    let pool = Arc::new(pool.build().unwrap());
+    let same = Arc::clone(&pool);
+    let deep = pool.spawn(move || {
+        let ballast = std::mem::MaybeUninit::<[u8; STACK * 5 / 8]>::uninit();
+        std::hint::black_box(&ballast);
+        // The one spare thread takes the older task, which waits for the newer.
+        let (sender, receiver) = mpsc::channel();
+        let older = same.spawn(move || blocking(|| receiver.recv_timeout(PATIENCE)));
+        same.spawn(move || sender.send(7)).join().unwrap().unwrap();
+        older
+    });
+    assert_eq!(deep.join().unwrap().join().unwrap(), Ok(7));
+}
