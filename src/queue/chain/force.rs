@@ -33,7 +33,7 @@ impl<T> Chain<T> {
         // Returned through the seats' layers, a large item would fill a debug build's stack.
         let (item, mut displaced) = (ManuallyDrop::new(item), None);
         let pushed = with_seats(|writer, reader| {
-            let mut pusher = Pusher::new(self, writer, backoff);
+            let (mut pusher, mut backoff) = (Pusher::new(self, writer, backoff), Backoff::NEW);
             loop {
                 let Some(oldest) = self.front(reader, Lines::visit) else {
                     // SAFETY: the item is not used again if it went in.
@@ -54,7 +54,10 @@ impl<T> Chain<T> {
                             displaced = oldest.evict();
                             return true;
                         }
-                        Attempt::Full => oldest.mark(),
+                        Attempt::Full => {
+                            oldest.mark();
+                            backoff = oldest.segment.lost_pop(backoff);
+                        }
                         Attempt::Sealed => return false,
                         Attempt::Again => {}
                     }
