@@ -12,7 +12,7 @@ need() {
 
 need_rust_src() {
     need "the standard library's source" \
-        "rustup component add rust-src, or put conda-forge's rust and rust-src first on PATH" \
+        "rustup component add rust-src" \
         test -d "$(rustc --print sysroot)/lib/rustlib/src/rust/library"
 }
 
