@@ -29,7 +29,7 @@ need_qemu() {
 }
 
 # Each check has its own flags, and so its own directory to build in.
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/$(basename "$0")
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/${0##*/}
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=line-tables-only RUST_BACKTRACE=0
 export RUSTFLAGS="--cfg no_benches"
 
