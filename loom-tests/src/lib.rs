@@ -46,16 +46,24 @@ pub fn explore_deeper<O: Ord + Send + 'static>(
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
     let bound = std::env::var("LOOM_MAX_STALE_LOADS").map(|n| n.parse().expect("a number"));
-    run(extra, bound.unwrap_or(STALE_LOADS) + extra, model)
+    run(extra.cast_signed(), bound.unwrap_or(STALE_LOADS) + extra, model)
+}
+
+/// As [`explore_long`], with one preemption fewer, for a model whose threads start more threads.
+pub fn explore_briefly<O: Ord + Send + 'static>(
+    model: impl Fn() -> O + Send + Sync + 'static,
+) -> Explored<O> {
+    run(-1, STALE_LOADS, model)
 }
 
 fn run<O: Ord + Send + 'static>(
-    extra_preemptions: usize,
+    extra_preemptions: isize,
     stale_loads: usize,
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
     let mut builder = loom::model::Builder::new();
-    *builder.preemption_bound.get_or_insert(PREEMPTIONS) += extra_preemptions;
+    let bound = builder.preemption_bound.get_or_insert(PREEMPTIONS);
+    *bound = bound.saturating_add_signed(extra_preemptions);
     builder.max_branches = 50_000;
     // Either limit would pass a model that it had cut short.
     (builder.max_duration, builder.max_permutations) = (None, None);

@@ -148,3 +148,13 @@ fn a_push_happens_after_the_pop_that_made_its_room() {
     })
     .saw_exactly([None, Some(1)]);
 }
+
+/// `len` reads a segment's header before any of its entries, so only the link can carry that.
+#[test]
+fn a_new_segments_position_is_passed_on_by_whoever_moves_the_head() {
+    Race::bounded(2, &[Push, Push, Pop, Pop, Push, Pop])
+        .thread(&[Push])
+        .thread(&[IsEmpty])
+        .thread(&[Len])
+        .check_then(&[]);
+}

@@ -31,16 +31,6 @@ fn a_new_segment_is_passed_on_by_the_consumer_that_moves_the_head() {
         .check_then(&[]);
 }
 
-/// `len` reads the segment's header before any of its entries, so only the link can carry that.
-#[test]
-fn a_new_segments_position_is_passed_on_with_it() {
-    Race::unbounded(&[Push, Push, Pop, Pop])
-        .thread(&[Push])
-        .thread(&[IsEmpty])
-        .thread(&[Len])
-        .check_then(&[]);
-}
-
 #[test]
 fn len_happens_after_the_pushes_that_it_counts() {
     explore_long(|| {
@@ -244,6 +234,26 @@ fn the_home_line_of_an_ended_thread_is_taken_back() {
     })
     .saw_exactly([vec![0, 1, 2, 3], vec![0, 1, 3, 2], vec![0, 3, 1, 2]])
     .reached("absent owner evicted");
+}
+
+#[test]
+fn a_segment_that_an_ending_thread_had_pinned_is_given_back() {
+    explore_long(|| {
+        latchless::take_reached();
+        let queue = Arc::new(SegQueue::from_iter([0]));
+        spawn_with(&queue, |queue| queue.push(1)).join().unwrap();
+        queue.push(2);
+        assert_eq!(queue.pop_batch(&mut Vec::new(), 3), 3);
+        let was_pinned = !latchless::take_reached().contains("segment freed");
+        if was_pinned {
+            latchless::allow_stale_loads(0);
+            // More turns than there are preemptions, so that the thread has ended by the last.
+            (0..8).for_each(|_| (loom::thread::yield_now(), _ = queue.len()).1);
+            assert!(latchless::take_reached().contains("segment freed"));
+        }
+        was_pinned
+    })
+    .saw_exactly([false, true]);
 }
 
 #[test]

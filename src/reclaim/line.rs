@@ -23,8 +23,8 @@ use std::cell::Cell;
 use std::ptr;
 
 use super::roster::{Record, Rostered, Seat};
-use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use crate::sync::{AtomicPtr, AtomicU64, const_fn, fence, global, reached, tuned};
+use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::sync::{Alive, AtomicPtr, AtomicU64, const_fn, fence, global, reached, tuned};
 
 /// Lines in a thread's table. More lines miss less; fewer pin less memory when the thread idles.
 const TABLE_LINES: usize = tuned(32, 1);
@@ -67,16 +67,12 @@ impl<M: Memo> Line<M> {
 
     /// Lets go of the held node, and protects the one that `source` points to.
     pub(crate) fn protect<N>(&self, source: &AtomicPtr<N>) -> *mut N {
-        // ORDER(none): SeqCst, so that finding null has a place in that order, as a fence would give.
-        // UNSEEN: loom does not model the `SeqCst` order of loads.
-        let mut node = source.load(SeqCst);
+        let mut node = source.load(Relaxed);
         loop {
             self.publish(node.cast());
-            if node.is_null() {
-                return node;
-            }
             // ORDER(hazard): SeqCst, with the fence in `Scan::begin`. Either that scan sees the
             // hazard, or the load below sees that the node has been unlinked.
+            // ORDER(none): it also gives finding null a place in that order.
             fence(SeqCst);
             // ORDER(node): Acquire, from the Release that put the node in `source`.
             let again = source.load(Acquire);
@@ -144,7 +140,11 @@ pub(crate) struct Lines<M: 'static> {
 }
 
 #[repr(align(64))]
-struct Home<M>(Line<M>);
+struct Home<M> {
+    line: Line<M>,
+    /// Stands for the line's cells, which loom cannot see.
+    handed_over: Alive,
+}
 
 // SAFETY: INV(private) keeps the cells to one thread at a time, and they point to no thread's own data.
 unsafe impl<M> Send for Lines<M> {}
@@ -160,7 +160,7 @@ where
             Self {
                 id: AtomicU64::new(NO_ID),
                 owner: AtomicPtr::new(ptr::null_mut()),
-                home: Home(Line::new()),
+                home: Home { line: Line::new(), handed_over: Alive::new() },
             }
         }
     }
@@ -181,7 +181,7 @@ where
     fn find(&self, seat: &'static Seat<Table<M>>) -> Option<&Line<M>> {
         // Only an occupant of `seat` sets `owner` to it or from it, so this load is not stale.
         if ptr::eq(self.owner.load(Relaxed), seat) {
-            return Some(&self.home.0);
+            return Some(&self.home.line);
         }
         let id = self.id.load(Relaxed);
         let (key, line) = seat.record().slot(id);
@@ -194,8 +194,8 @@ where
         if self.owner.load(Relaxed).is_null() {
             let table_line = self.find(seat);
             // ORDER(home): Acquire, from the Release in `evict_absent_owner`; carries the line.
-            // Release, to the Acquire there; carries the seat.
-            if self.owner.compare_exchange(nobody, me, AcqRel, Relaxed).is_ok() {
+            if self.owner.compare_exchange(nobody, me, Acquire, Relaxed).is_ok() {
+                self.home.handed_over.set(true);
                 table_line.inspect(|line| line.reset());
             }
         }
@@ -226,7 +226,7 @@ where
 
     /// Finds a line that protects `node`, which was unlinked before `scan` began.
     pub(crate) fn pin_on<N>(&self, node: *mut N, _scan: &Scan) -> Option<Pin> {
-        if holds(&self.home.0.hazard, node) && !self.evict_absent_owner() {
+        if holds(&self.home.line.hazard, node) && !self.evict_absent_owner() {
             return Some(Pin(None));
         }
         let id = self.id.load(Relaxed);
@@ -239,16 +239,14 @@ where
 
     /// Frees the home line if its thread has ended, which could not reach it on the way out.
     fn evict_absent_owner(&self) -> bool {
-        // ORDER(home): Acquire, from the Release in `claim`; carries the seat.
-        let owner = self.owner.load(Acquire);
-        // SAFETY: seats are never freed.
-        let Some(_occupied) = unsafe { owner.as_ref() }.and_then(Seat::try_occupy) else {
-            return false;
-        };
+        let owner = self.owner.load(Relaxed);
+        let seat = Table::<M>::roster().seats().find(|&seat| ptr::eq(seat, owner));
+        let Some(_occupied) = seat.and_then(Seat::try_occupy) else { return false };
         let still_owner = self.owner.load(Relaxed) == owner;
         if still_owner {
             reached("absent owner evicted");
-            self.home.0.reset();
+            self.home.line.reset();
+            self.home.handed_over.set(true);
             // ORDER(home): Release, to the Acquire in `claim`; carries the line.
             self.owner.store(ptr::null_mut(), Release);
         }

@@ -152,7 +152,7 @@ impl<T: Record> Drop for Occupied<T> {
         seat.handed_over.set(true);
         // ORDER(seat): Release, to the Acquire in `try_occupy`.
         seat.occupied.store(false, Release);
-        // ORDER(departure): Release, to the Acquire in `departures`; carries the vacating.
+        // ORDER(departure): Release, to the fence in `Scan::begin`; carries the vacating.
         seat.roster.departures.fetch_add(1, Release);
     }
 }
@@ -179,11 +179,11 @@ impl<T: Rostered> Roster<T> {
         iter::successors(newest, |seat| unsafe { seat.next.as_ref() })
     }
 
-    /// A wrapping count of the times that a seat has been left.
+    /// A wrapping count of the times that a seat has been left. A `Scan` begun after reading it
+    /// sees those seats vacated.
     #[inline]
     pub(crate) fn departures(&self) -> usize {
-        // ORDER(departure): Acquire, from the Release in `Occupied::drop`.
-        self.departures.load(Acquire)
+        self.departures.load(Relaxed)
     }
 
     fn occupy(&'static self) -> Occupied<T> {

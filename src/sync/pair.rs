@@ -96,6 +96,7 @@ mod model {
     /// loom has no atomic this wide, so each distinct pair gets a number and the atomic holds that.
     pub(crate) struct AtomicPair {
         number: AtomicUsize,
+        /// Never contended. A use after free may find it locked, and must then fail and not hang.
         pairs: Mutex<Vec<Pair>>,
     }
 
@@ -114,7 +115,7 @@ mod model {
         }
 
         fn number_of(&self, pair: Pair) -> usize {
-            let (pair, mut pairs) = (as_stored(pair), self.pairs.lock().unwrap());
+            let (pair, mut pairs) = (as_stored(pair), self.pairs.try_lock().unwrap());
             pairs.iter().position(|&known| known == pair).unwrap_or_else(|| {
                 pairs.push(pair);
                 pairs.len() - 1
@@ -122,7 +123,7 @@ mod model {
         }
 
         fn pair(&self, number: usize) -> Pair {
-            self.pairs.lock().unwrap()[number]
+            self.pairs.try_lock().unwrap()[number]
         }
 
         #[track_caller]

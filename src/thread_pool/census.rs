@@ -53,7 +53,12 @@ impl Count {
     /// Whether a new job needs more than to be queued.
     #[inline(always)]
     fn needs_call(self) -> bool {
-        self.searching() == 0 && (self.awake() < self.places() || self.0 & WATCHED != 0)
+        self.searching() == 0 && (self.awake() < self.places() || self.is_watched())
+    }
+
+    #[inline(always)]
+    pub(super) fn is_watched(self) -> bool {
+        self.0 & WATCHED != 0
     }
 }
 
@@ -94,10 +99,10 @@ impl Census {
         self.0.fetch_add(change.wrapping_mul(PLACE), Relaxed);
     }
 
-    /// Asks for one notify of [`Shared::growth`](super::shared::Shared::growth).
+    /// Asks for one notify of [`Shared::growth`](super::shared::Shared::growth). It may come before
+    /// the caller has enlisted, and then [`Count::is_watched`] is false.
     pub(super) fn watch(&self) {
-        // ORDER(watch): Release, to the Acquire in `call`; carries the enlisting.
-        self.0.fetch_or(WATCHED, Release);
+        self.0.fetch_or(WATCHED, Relaxed);
     }
 }
 
@@ -133,10 +138,8 @@ impl Pool {
         let mut count = self.census.count();
         while count.needs_call() {
             if count.awake() >= count.places() {
-                // ORDER(watch): Acquire, from the Release in `Census::watch`.
-                word.fetch_and(!WATCHED, Acquire);
-                self.growth.notify_all();
-                return;
+                word.fetch_and(!WATCHED, Relaxed);
+                return self.alert_grower();
             }
             // ORDER(flagged): Acquire, from the Release in `lower`; carries the `ASLEEP` flags.
             let called = count.0 + AWAKE + SEARCHING;
@@ -151,6 +154,8 @@ impl Pool {
             }
             // A worker that fell asleep meanwhile has left its jobs to the searcher that never came.
             // ORDER(covered): SeqCst, with that worker's fence in `review_from`.
+            // UNSEEN: a thread that is leaving reviews for us, so it takes one that the system
+            // refuses to start. loom refuses none.
             fence(SeqCst);
             if !self.stations.iter().any(Station::is_on_call) {
                 return;
@@ -194,6 +199,7 @@ impl Pool {
         }
         // ORDER(called): Acquire, from the Release in `rouse`; carries the caller's change to the
         // census, which must come before this worker lowers it again.
+        // UNSEEN: the other order is load buffering, and loom has none.
         station.bed.fetch_and(!ASLEEP, Acquire) & ASLEEP == 0
     }
 }

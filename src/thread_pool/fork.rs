@@ -72,7 +72,8 @@ impl Worker<'_> {
         let (serving, client) = (&self.station.serving, &self.forking.client);
         let outer = (serving.load(Relaxed), client.replace(Some(bell.into())));
         // ORDER(serving): Release, to the Acquire in `steal_for`; carries the emptying of the
-        // deque, so that a steal which saw an earlier fork fails. loom has no load buffering.
+        // deque, so that a steal which saw an earlier fork fails.
+        // UNSEEN: that steal could succeed only by load buffering, and loom has none.
         let publish = |key| serving.store(key, Release);
         publish(key);
         let result = f();
@@ -85,6 +86,7 @@ impl Worker<'_> {
     pub(super) fn steal_for(&self, key: usize) -> Option<Job> {
         self.others().find_map(|other| {
             // ORDER(serving): Acquire, from the Release in `serve`.
+            // UNSEEN: as there.
             let serves = || other.serving.load(Acquire) == key;
             let job = serves().then(|| persist(|| other.forks.steal_if(serves)))??;
             reached("helped a thief");

@@ -18,7 +18,7 @@ impl Pool {
         Ok(())
     }
 
-    /// Follows a stop, and any change that may have left room to grow.
+    /// Follows a stop, a job that was watched for, and any change that may have left room to grow.
     pub(super) fn alert_grower(&self) {
         if self.settings.max_threads.is_some() {
             // ORDER(grower): SeqCst, with the fence in `doze`.
@@ -29,15 +29,15 @@ impl Pool {
 
     fn grow(&self) {
         while !self.crew.is_stopped() {
-            self.doze(Deadline::NEVER, || {
-                // With the pool at its largest, a job's arrival is of no interest.
-                self.may_grow() && {
-                    self.census.watch();
-                    // ORDER(covered): SeqCst, with the fences in `signal` and `review`.
-                    fence(SeqCst);
-                    self.is_short_handed()
-                }
-            });
+            // With the pool at its largest, a job's arrival is of no interest.
+            if self.may_grow() {
+                self.census.watch();
+            }
+            let must_watch_again = || self.may_grow() && !self.census.count().is_watched();
+            self.doze(Deadline::NEVER, || must_watch_again() || self.is_short_handed());
+            if !self.is_short_handed() {
+                continue;
+            }
             self.doze(Deadline::after(self.settings.growth_pause), || false);
             if let Some(roll) = self.crew.open_roll().filter(|_| self.is_short_handed()) {
                 reached("pool grew");
@@ -53,6 +53,7 @@ impl Pool {
         loop {
             let mut waiter = self.growth.enlist();
             // ORDER(grower): SeqCst, with the fence in `alert_grower`.
+            // ORDER(covered): also with those in `signal` and `review`, after a watch.
             fence(SeqCst);
             if self.crew.is_stopped() || done() || !waiter.sleep(deadline) {
                 return;

@@ -103,9 +103,9 @@ impl Slot {
     pub(super) fn take_front(&self) -> bool {
         let state = self.state.load(Relaxed);
         // LINEARIZES: enlist, at the front.
-        // ORDER(hold): Acquire, from the Release in `release`; carries the empty waker cell.
+        // Each use of the waker cell follows an Acquire of its own, in `state` or `call`.
         state < HOLDER
-            && self.state.compare_exchange(state, HOLDER | PENDING, Acquire, Relaxed).is_ok()
+            && self.state.compare_exchange(state, HOLDER | PENDING, Relaxed, Relaxed).is_ok()
     }
 
     pub(super) fn add_behind(&self) {
@@ -199,7 +199,7 @@ impl Slot {
         }
         // SAFETY: the slot is not pending, so the caller stays its only holder (INV(joining)).
         let waker = self.waker.with_mut(|cell| unsafe { (*cell).take() });
-        // ORDER(hold): AcqRel, with `take_front` and `unlink`; carries the empty cell.
+        // ORDER(hold): AcqRel, with `state` and `unlink`; carries the empty cell.
         let freed = State(self.state.fetch_sub(HOLDER, AcqRel) - HOLDER).is_free();
         Released { before, freed, _waker: waker }
     }

@@ -129,3 +129,19 @@ fn a_graphs_last_edge_carries_both_predecessors() {
     .saw_exactly([4])
     .reached("last edge");
 }
+
+#[test]
+fn a_thief_wakes_an_owner_that_is_falling_asleep() {
+    explore_briefly(|| {
+        on_a_worker(|_| {
+            let (stolen, plain) = (Event::new(), Plain::default());
+            let began = stolen.setter();
+            exploring(false);
+            let second = || (began(), loom::thread::yield_now(), plain.bump());
+            join(|| (stolen.wait(), exploring_stale(2)), second);
+            plain.bump()
+        })
+    })
+    .saw_exactly([2])
+    .reached("half stolen");
+}

@@ -16,11 +16,17 @@ use std::time::Duration;
 use latchless::thread_pool::{
     Builder, CancelToken, Graph, Priority, ThreadPool, blocking, current_thread_index, join, scope,
 };
-use latchless_loom_tests::{Item, Ledger, Plain, explore_long, spawn_with};
+use latchless_loom_tests::{Item, Ledger, Plain, explore_briefly, explore_long, spawn_with};
 
 fn builder(threads: usize) -> Builder {
     // loom takes this as words, and its default is too small for a task's frames.
     ThreadPool::builder().threads(threads).max_spare_threads(0).stack_size(1 << 14)
+}
+
+fn big_thread<R: Send + 'static>(
+    body: impl FnOnce() -> R + Send + 'static,
+) -> loom::thread::JoinHandle<R> {
+    loom::thread::Builder::new().stack_size(1 << 14).spawn(body).unwrap()
 }
 
 thread_local! {
@@ -39,6 +45,14 @@ fn exploring(on: bool) -> bool {
         _ => {}
     }
     was
+}
+
+/// Explores from here on, with up to `count` stale loads.
+///
+/// Unexplored steps take the oldest value that they may, and so have spent the usual allowance.
+fn exploring_stale(count: usize) {
+    exploring(true);
+    latchless::allow_stale_loads(count);
 }
 
 fn unexplored<R>(steps: impl FnOnce() -> R) -> R {

@@ -73,3 +73,63 @@ fn the_pool_grows_for_a_task_behind_a_blocked_worker() {
     })
     .reached("pool grew");
 }
+
+#[test]
+fn no_spare_starts_in_place_of_a_worker_that_is_falling_asleep() {
+    explore_long(|| {
+        with_new(builder(1).max_spare_threads(1), |pool| {
+            let ran = Event::new();
+            exploring_stale(1);
+            pool.execute(ran.setter()).unwrap();
+            let threads = unexplored(|| pool.metrics().threads);
+            unexplored(|| ran.wait());
+            threads
+        })
+    })
+    .saw_exactly([1])
+    .reached("sleeper called");
+}
+
+#[test]
+fn shutdown_wakes_a_grower_that_is_falling_asleep() {
+    explore_long(|| {
+        with_new(builder(1).max_threads(2), |pool| {
+            exploring_stale(1);
+            pool.shutdown();
+        })
+    })
+    .reached("slept");
+}
+
+#[test]
+fn a_grower_that_goes_back_to_sleep_misses_no_task() {
+    explore_briefly(|| {
+        with_asleep(builder(1).max_threads(2), |pool| {
+            let (ran, started) = (Event::new(), Event::new());
+            let (awaited, began) = (ran.clone(), started.setter());
+            let blocked =
+                unexplored(|| (pool.spawn(move || (began(), awaited.wait())), started.wait()).0);
+            // The grower looks into the queue once, since a first look has a fence of its own.
+            let wake_grower = || pool.resize(1).unwrap();
+            unexplored(|| (wake_grower(), loom::thread::yield_now(), wake_grower()));
+            exploring_stale(1);
+            loom::thread::yield_now();
+            pool.execute(ran.setter()).unwrap();
+            unexplored(|| blocked.join().unwrap());
+        })
+    })
+    .reached("pool grew");
+}
+
+#[test]
+fn a_station_is_seen_whole_or_not_at_all() {
+    explore_briefly(|| {
+        with_asleep(builder(1), |pool| {
+            let same = Arc::clone(pool);
+            let reader = big_thread(move || (same.wait_idle(), same.metrics().busy.len()).1);
+            pool.resize(2).unwrap();
+            unexplored(|| reader.join().unwrap())
+        })
+    })
+    .saw_exactly([1, 2]);
+}

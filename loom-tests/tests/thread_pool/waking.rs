@@ -96,6 +96,7 @@ fn a_submitter_waits_for_room() {
     explore_long(|| {
         let ran = Count::default();
         with_asleep(builder(1).queue_capacity(1), |pool| {
+            exploring_stale(1);
             pool.execute(ran.task()).unwrap();
             pool.execute(ran.task()).unwrap();
         });
@@ -112,10 +113,9 @@ fn shutdown_wakes_a_submitter_that_waits_for_room() {
             exploring(false);
             pool.install(|| {
                 pool.task().priority(Priority::Low).execute(|| ()).unwrap();
-                let submitter = loom::thread::Builder::new().stack_size(1 << 14);
                 let same = Arc::clone(pool);
-                let submitter = submitter.spawn(move || same.execute(|| ()).is_ok()).unwrap();
-                exploring(true);
+                let submitter = big_thread(move || same.execute(|| ()).is_ok());
+                exploring_stale(1);
                 pool.shutdown();
                 let accepted = submitter.join().unwrap();
                 exploring(false);
@@ -124,4 +124,77 @@ fn shutdown_wakes_a_submitter_that_waits_for_room() {
         })
     })
     .reached("waited for room");
+}
+
+#[test]
+fn wait_idle_sees_the_drop_of_a_task_that_another_thread_discarded() {
+    struct Bumps(Arc<Plain>);
+
+    impl Drop for Bumps {
+        fn drop(&mut self) {
+            self.0.bump();
+        }
+    }
+
+    explore_long(|| {
+        with_asleep(builder(1), |pool| {
+            let plain = Arc::new(Plain::default());
+            let bumps = Bumps(Arc::clone(&plain));
+            pool.execute(|| drop(bumps)).unwrap();
+            let same = Arc::clone(pool);
+            let waiter = big_thread(move || (same.wait_idle(), plain.bump()).1);
+            let cancelled = pool.shutdown_now();
+            (cancelled, unexplored(|| waiter.join().unwrap()))
+        })
+    })
+    .saw_exactly([(0, 2), (1, 2)]);
+}
+
+#[test]
+fn seeing_the_pool_shut_down_happens_after_the_call() {
+    explore_briefly(|| {
+        with_asleep(builder(1), |pool| {
+            let (same, plain) = (Arc::clone(pool), Arc::new(Plain::default()));
+            let read = Arc::clone(&plain);
+            let reader = big_thread(move || same.is_shut_down().then(|| read.get()));
+            plain.set(1);
+            pool.shutdown();
+            unexplored(|| reader.join().unwrap())
+        })
+    })
+    .saw_exactly([None, Some(1)]);
+}
+
+#[test]
+fn the_last_task_wakes_a_wait_idle_that_is_falling_asleep() {
+    explore_briefly(|| {
+        with_asleep(builder(1), |pool| {
+            let ran = Count::default();
+            pool.execute(ran.task()).unwrap();
+            exploring_stale(2);
+            pool.wait_idle();
+            ran.get()
+        })
+    })
+    .saw_exactly([1])
+    .reached("slept");
+}
+
+#[test]
+fn discarding_the_last_task_wakes_wait_idle() {
+    explore_briefly(|| {
+        // Not `with_asleep`, since loom shows no old value to a thread that has yielded.
+        with_new(builder(1), |pool| {
+            // A first look into a lane has a fence. With these, all such looks precede the discard.
+            let submit = |priority| pool.task().priority(priority).spawn(|| ());
+            unexplored(|| [Priority::High, Priority::Normal].map(|p| submit(p).join().unwrap()));
+            let (_last, same) = (submit(Priority::Low), Arc::clone(pool));
+            let waiter = big_thread(move || same.wait_idle());
+            exploring_stale(1);
+            let cancelled = pool.shutdown_now();
+            unexplored(|| waiter.join().unwrap());
+            cancelled
+        })
+    })
+    .saw_exactly([0, 1]);
 }

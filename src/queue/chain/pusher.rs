@@ -50,7 +50,7 @@ impl<'a, T> Pusher<'a, T> {
     ) -> Attempt {
         let line = self.chain.writers.claim(self.seat);
         let Some(mut back) = self.chain.back(line) else {
-            self.chain.start();
+            self.chain.start(line);
             return Attempt::Again;
         };
         let (segment, mut written) = (back.segment, 0);

@@ -16,8 +16,9 @@ impl<T> Chain<T> {
     pub(crate) fn seal(&self) -> bool {
         Seat::with(|seat: WriterSeat| {
             while !self.is_sealed() {
-                let Some(back) = self.back(self.writers.visit(seat)) else {
-                    self.start();
+                let line = self.writers.visit(seat);
+                let Some(back) = self.back(line) else {
+                    self.start(line);
                     continue;
                 };
                 if back.close() {

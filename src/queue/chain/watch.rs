@@ -23,7 +23,8 @@ impl<T> Chain<T> {
                 if self.front(seat, Lines::claim).is_some() {
                     return false;
                 }
-                match self.held_or_head(self.readers.claim(seat)).map(Front::of) {
+                let line = self.readers.claim(seat);
+                match self.held_or_head(line).map(Front::of) {
                     Some(front) if front.is_closed() => {
                         let watching = front.segment.watch_next();
                         self.notice_seal(!watching && front.segment.is_sealed());
@@ -31,7 +32,7 @@ impl<T> Chain<T> {
                     }
                     Some(front) => front.watch_entry(),
                     None => {
-                        self.start();
+                        self.start(line);
                         false
                     }
                 }

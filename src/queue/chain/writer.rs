@@ -9,7 +9,7 @@ use super::pace::Pacer;
 use super::segment::{Header, Segment};
 use crate::reclaim::line::{Line, Memo, Table};
 use crate::reclaim::roster::roster;
-use crate::sync::Ordering::{Acquire, Relaxed, SeqCst};
+use crate::sync::Ordering::{Relaxed, SeqCst};
 use crate::sync::{reached, tuned};
 
 /// The most cells reserved ahead of need. More saves read-modify-writes, and wastes more when
@@ -114,22 +114,26 @@ impl<T> Chain<T> {
         unsafe { Segment::new(line.protect(&self.tail)) }
     }
 
-    /// Gives an unbounded queue its first segment, unless another thread does.
+    /// A step towards an unbounded queue's first segment. `line` holds nothing.
     #[cold]
-    pub(super) fn start(&self) {
-        if self.head.load(Relaxed).is_null() {
+    pub(super) fn start(&self, line: &Line<impl Memo>) {
+        let first = if self.head.load(Relaxed).is_null() {
             let (none, ours) = (ptr::null_mut(), self.store.allocate());
-            // ORDER(node), ORDER(none): to the Acquire below, and the loads in `Line::protect`.
+            // ORDER(node), ORDER(none): to the load in `Line::protect`.
             if self.head.compare_exchange(none, ours.as_ptr(), SeqCst, Relaxed).is_err() {
                 reached("lost the first segment");
                 // SAFETY: nobody else has seen it.
-                unsafe { ours.free() };
+                return unsafe { ours.free() };
             }
-        }
-        // ORDER(node): Acquire, from the CAS above; carries the segment on to `tail`.
-        let first = self.head.load(Acquire);
+            ours.as_ptr()
+        } else {
+            // Its maker may have stopped before setting `tail`.
+            let theirs = line.protect(&self.head);
+            line.release();
+            theirs
+        };
         // While `tail` is null nothing has been pushed, so `first` is still the head.
-        // ORDER(node), ORDER(none): to the loads in `Line::protect`.
+        // ORDER(node), ORDER(none): to the load in `Line::protect`.
         let _ = self.tail.compare_exchange(ptr::null_mut(), first, SeqCst, Relaxed);
     }
 }
