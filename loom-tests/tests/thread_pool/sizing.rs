@@ -133,3 +133,33 @@ fn a_station_is_seen_whole_or_not_at_all() {
     })
     .saw_exactly([1, 2]);
 }
+
+/// Neither is joined by anybody, so one of the two must notice that the pool is closed and idle.
+#[test]
+fn a_leaving_worker_shuts_the_pool_down_against_its_last_task() {
+    explore_briefly(|| {
+        let handle = Arc::new(std::sync::OnceLock::<std::sync::Weak<ThreadPool>>::new());
+        let (stopped, ran) = (Event::new(), Count::default());
+        let on_stop = {
+            let (handle, stopped, ran) = (Arc::clone(&handle), stopped.clone(), ran.clone());
+            move |index| {
+                if index == 0 {
+                    exploring(false);
+                    return stopped.setter()();
+                }
+                let pool = handle.get().unwrap().upgrade().unwrap();
+                pool.execute(ran.task()).unwrap();
+                exploring_stale(1);
+                pool.shutdown();
+            }
+        };
+        with_asleep(builder(2).on_stop(on_stop), |pool| {
+            handle.set(Arc::downgrade(pool)).unwrap();
+            exploring(false);
+            pool.resize(1).unwrap();
+            stopped.wait();
+        });
+        ran.get()
+    })
+    .saw_exactly([1]);
+}
