@@ -10,7 +10,7 @@ use super::{Chain, Relaxed, Segment};
 fn positions_cross_two_to_the_thirty_second() {
     for capacity in [None, Some(1), Some(7), Some(1000)] {
         let chain = capacity.map_or_else(Chain::unbounded, |n| Chain::bounded(n).unwrap());
-        chain.start();
+        super::with_seats(|writer, _| chain.start(chain.writers.visit(writer)));
         // SAFETY: the first segment is empty, nobody has used it, and no item is read.
         unsafe {
             let first = Segment::new(chain.head.load(Relaxed)).unwrap();
