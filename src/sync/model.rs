@@ -96,12 +96,24 @@ macro_rules! global {
 /// schedule, so all of ours live in a single one of loom's and end in the order they began.
 pub(crate) struct Local<T>(pub(crate) fn() -> T);
 
-loom::thread_local!(static LOCALS: RefCell<Vec<(usize, Rc<dyn Any>)>> = RefCell::default());
+loom::thread_local!(static LOCALS: Locals = Locals::default());
+
+#[derive(Default)]
+struct Locals(RefCell<Vec<(usize, Rc<dyn Any>)>>);
+
+impl Drop for Locals {
+    /// A failed model's are dropped outside it, where their use of loom would abort the process.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            std::mem::forget(self.0.take());
+        }
+    }
+}
 
 impl<T: 'static> Local<T> {
     pub(crate) fn try_with<R>(&'static self, f: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
         let key = ptr::from_ref(self).addr();
-        LOCALS.try_with(|locals| {
+        LOCALS.try_with(|Locals(locals)| {
             let found = locals.borrow().iter().find(|local| local.0 == key).cloned();
             let (_, value) = found.unwrap_or_else(|| {
                 let local = (key, Rc::new(self.0()) as Rc<dyn Any>);
