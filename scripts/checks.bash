@@ -16,12 +16,17 @@ need_rust_src() {
         test -d "$(rustc --print sysroot)/lib/rustlib/src/rust/library"
 }
 
+# Tests that step through instructions, which no sanitizer or emulator allows.
+skips=(--skip a_stopped_thread)
+
 # need_qemu ARCH GNU_TRIPLE DEBIAN_ARCH RUST_TARGET: links for that target, and runs it under qemu.
 need_qemu() {
     local how="apt-get install qemu-user gcc-$2 libc6-dev-$3-cross" key=${4^^}
     need "qemu-$1" "$how" command -v "qemu-$1"
     need "$2-gcc" "$how" command -v "$2-gcc"
     need "a C library for $2" "$how" test -f "/usr/$2/lib/libc.so"
+    # qemu ignores a limit on address space, and its own work counts as a test's CPU time.
+    skips+=(--skip a_refused_thread --skip beside_a_busy_thread)
     # Some tests start their own executable again, and use the same runner for it.
     export LATCHLESS_TEST_RUNNER="qemu-$1 -L /usr/$2"
     export "CARGO_TARGET_${key//-/_}_LINKER=$2-gcc"
@@ -59,5 +64,5 @@ done
 
 # run_tests CARGO_OPTION... -- TEST_OPTION...
 run_tests() {
-    cargo test --quiet --locked --no-fail-fast --all-features "${targets[@]}" "$@" --skip a_stopped_thread
+    cargo test --quiet --locked --no-fail-fast --all-features "${targets[@]}" "$@" "${skips[@]}"
 }
