@@ -45,7 +45,7 @@ fn bad_settings_are_refused_by_name() {
         (new().for_io(f64::NAN), "not NaN"),
         (new().for_io(-1.0), "not -1"),
         (new().for_io(1e300), "limit of 32768"),
-        (new().stack_size(usize::MAX / 2), "refused to start a thread"),
+        (new().stack_size(usize::MAX / 16 * 15), "refused to start a thread"),
     ];
     for (builder, expected) in cases {
         let message = builder.on_start(|_| std::process::abort()).build().unwrap_err().to_string();
