@@ -6,8 +6,9 @@ pub mod script;
 pub mod weaken;
 
 use std::collections::BTreeSet;
+use std::env;
 use std::fmt::Debug;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use loom::cell::UnsafeCell;
 
@@ -45,15 +46,23 @@ pub fn explore_deeper<O: Ord + Send + 'static>(
     extra: usize,
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
-    let bound = std::env::var("LOOM_MAX_STALE_LOADS").map(|n| n.parse().expect("a number"));
-    run(extra.cast_signed(), bound.unwrap_or(STALE_LOADS) + extra, model)
+    run(extra.cast_signed(), stale_loads() + extra, model)
 }
 
 /// As [`explore_long`], with one preemption fewer, for a model whose threads start more threads.
 pub fn explore_briefly<O: Ord + Send + 'static>(
     model: impl Fn() -> O + Send + Sync + 'static,
 ) -> Explored<O> {
-    run(-1, STALE_LOADS, model)
+    run(-1, stale_loads(), model)
+}
+
+/// How many stale loads a long model allows in one schedule.
+pub fn stale_loads() -> usize {
+    static BOUND: LazyLock<usize> = LazyLock::new(|| {
+        env::var("LOOM_MAX_STALE_LOADS")
+            .map_or(STALE_LOADS, |n| n.parse().expect("LOOM_MAX_STALE_LOADS must be a number"))
+    });
+    *BOUND
 }
 
 fn run<O: Ord + Send + 'static>(

@@ -78,6 +78,11 @@ pub fn take_reached() -> BTreeSet<&'static str> {
 /// Not a yield: loom would then run the other threads, and hide a call that waits for them.
 pub(crate) fn pause(_spins: u32) {}
 
+/// A timed sleep runs out at once here, so without a yield the loop would never let others run.
+pub(crate) fn between_polls() {
+    loom::thread::yield_now();
+}
+
 macro_rules! const_fn {
     ($($function:tt)*) => { $($function)* };
 }

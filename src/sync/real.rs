@@ -68,6 +68,10 @@ pub(crate) fn pause(spins: u32) {
     }
 }
 
+/// Marks, for loom, each turn of a loop that sleeps for a time and then looks again.
+#[inline(always)]
+pub(crate) fn between_polls() {}
+
 /// Declares a function that is `const` except under loom, whose atomics cannot be.
 macro_rules! const_fn {
     ($(#[$attr:meta])* $vis:vis fn $($rest:tt)*) => {

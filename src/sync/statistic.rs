@@ -25,10 +25,6 @@ impl Statistic {
         self.0.fetch_add(1, Relaxed);
     }
 
-    pub(crate) fn decrement(&self) {
-        self.0.fetch_sub(1, Relaxed);
-    }
-
     pub(crate) fn take(&self) -> u64 {
         self.0.swap(0, Relaxed)
     }

@@ -36,7 +36,7 @@ pub(super) struct Crew {
     /// Workers that have given up their place for a wait.
     pub(super) blocked: AtomicUsize,
     /// Workers that wait in their place, because `blocked` was at its limit.
-    pub(super) unrelieved: Statistic,
+    pub(super) unrelieved: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -62,7 +62,7 @@ impl Crew {
             stopped: AtomicBool::new(false),
             threads: Statistic::default(),
             blocked: AtomicUsize::new(0),
-            unrelieved: Statistic::default(),
+            unrelieved: AtomicUsize::new(0),
         }
     }
 

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use super::worker::Worker;
 use crate::sync::Ordering::{Relaxed, SeqCst};
-use crate::sync::statistic::Statistic;
-use crate::sync::{fence, reached};
+use crate::sync::{between_polls, fence, reached};
 use crate::wait::{Check, Deadline, WaitList};
 
 /// How long a waiting worker keeps its place. Longer starts fewer spare threads for waits that soon
@@ -40,8 +39,9 @@ pub fn blocking<R>(wait: impl FnOnce() -> R) -> R {
     Worker::current(|worker| {
         let Some(worker) = worker.filter(|worker| !worker.away.get()) else { return wait() };
         let _absence = Absence::begin(worker).ok_or_else(|| {
-            worker.pool.crew.unrelieved.increment();
-            DropGuard::new(&worker.pool.crew.unrelieved, Statistic::decrement)
+            let unrelieved = &worker.pool.crew.unrelieved;
+            unrelieved.fetch_add(1, Relaxed);
+            DropGuard::new(unrelieved, |count| _ = count.fetch_sub(1, Relaxed))
         });
         wait()
     })
@@ -55,7 +55,14 @@ pub(super) fn away_if_deep(mut wait: impl FnMut(Deadline) -> bool) {
         if let Some(worker) = worker.filter(|worker| worker.is_deep() && !worker.away.get())
             && let Some(_absence) = Absence::begin(worker)
         {
-            while worker.pool.crew.unrelieved.get() == 0 && !wait(Deadline::after(LOOK_IN)) {}
+            // Relaxed: the count carries no data, and a stale one only delays this until a later look.
+            while worker.pool.crew.unrelieved.load(Relaxed) == 0 {
+                if wait(Deadline::after(LOOK_IN)) {
+                    return;
+                }
+                between_polls();
+            }
+            reached("deep worker came back");
         }
     });
 }

@@ -29,7 +29,7 @@ fn a_cancelled_token_carries_what_came_before() {
 }
 
 /// A handle to a task that is queued, and makes an item when it runs.
-fn making(pool: &ThreadPool, ledger: &Arc<Ledger>) -> latchless::thread_pool::TaskHandle<Item> {
+fn making(pool: &ThreadPool, ledger: &Arc<Ledger>) -> TaskHandle<Item> {
     let ledger = Arc::clone(ledger);
     pool.spawn(move || ledger.item(1))
 }

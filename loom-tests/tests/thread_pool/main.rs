@@ -14,19 +14,24 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use latchless::thread_pool::{
-    Builder, CancelToken, Graph, Priority, ThreadPool, blocking, current_thread_index, join, scope,
+    Builder, CancelToken, Graph, Priority, TaskHandle, ThreadPool, blocking, current_thread_index,
+    join, scope,
 };
-use latchless_loom_tests::{Item, Ledger, Plain, explore_briefly, explore_long, spawn_with};
+use latchless_loom_tests::{
+    Item, Ledger, Plain, explore_briefly, explore_long, spawn_with, stale_loads,
+};
+
+/// loom takes this as words, and the pool as bytes. loom's default is too small for a task's frames.
+const STACK: usize = 1 << 14;
 
 fn builder(threads: usize) -> Builder {
-    // loom takes this as words, and its default is too small for a task's frames.
-    ThreadPool::builder().threads(threads).max_spare_threads(0).stack_size(1 << 14)
+    ThreadPool::builder().threads(threads).max_spare_threads(0).stack_size(STACK)
 }
 
 fn big_thread<R: Send + 'static>(
     body: impl FnOnce() -> R + Send + 'static,
 ) -> loom::thread::JoinHandle<R> {
-    loom::thread::Builder::new().stack_size(1 << 14).spawn(body).unwrap()
+    loom::thread::Builder::new().stack_size(STACK).spawn(body).unwrap()
 }
 
 thread_local! {
@@ -47,12 +52,12 @@ fn exploring(on: bool) -> bool {
     was
 }
 
-/// Explores from here on, with up to `count` stale loads.
+/// Explores from here on, with a fresh allowance of stale loads, `times` as large as the usual one.
 ///
 /// Unexplored steps take the oldest value that they may, and so have spent the usual allowance.
-fn exploring_stale(count: usize) {
+fn exploring_stale(times: usize) {
     exploring(true);
-    latchless::allow_stale_loads(count);
+    latchless::allow_stale_loads(times * stale_loads());
 }
 
 fn unexplored<R>(steps: impl FnOnce() -> R) -> R {

@@ -2,25 +2,67 @@
 
 use super::*;
 
+/// A worker that is held up in a task until a second task runs, which it cannot run itself.
+struct HeldUp {
+    task: TaskHandle<()>,
+    released: Event,
+}
+
+impl HeldUp {
+    /// Returns once the task has begun. `hold` is how it waits.
+    fn new(pool: &ThreadPool, hold: fn(&Event)) -> Self {
+        let (released, started) = (Event::new(), Event::new());
+        let (awaited, began) = (released.clone(), started.setter());
+        let task =
+            unexplored(|| (pool.spawn(move || (began(), hold(&awaited)).1), started.wait()).0);
+        Self { task, released }
+    }
+
+    /// Explores the submit of the second task.
+    fn release(self, pool: &ThreadPool) {
+        pool.execute(self.released.setter()).unwrap();
+        unexplored(|| self.task.join().unwrap());
+    }
+}
+
 #[test]
 fn a_worker_that_steps_aside_leaves_no_task_behind() {
     explore_long(|| {
         with_asleep(builder(1).max_spare_threads(1), |pool| {
-            let (ran, started) = (Event::new(), Event::new());
-            let (awaited, began) = (ran.clone(), started.setter());
-            let blocked = unexplored(|| {
-                let task = move || {
-                    began();
-                    loom::thread::yield_now();
-                    blocking(|| awaited.wait());
-                };
-                (pool.spawn(task), started.wait()).0
-            });
-            pool.execute(ran.setter()).unwrap();
-            unexplored(|| blocked.join().unwrap());
+            let hold = |event: &Event| (loom::thread::yield_now(), blocking(|| event.wait())).1;
+            HeldUp::new(pool, hold).release(pool);
         })
     })
     .reached("spare started");
+}
+
+/// The one spare thread takes an older task, which waits for the one that the deep worker joins.
+#[test]
+fn a_deep_worker_comes_back_when_spare_threads_run_out() {
+    explore_long(|| {
+        let ran = Count::default();
+        with_asleep(builder(1).max_spare_threads(1), |pool| {
+            let (same, count) = (Arc::clone(pool), ran.task());
+            let deep = move || {
+                let ballast = std::mem::MaybeUninit::<[u8; STACK]>::uninit();
+                std::hint::black_box(&ballast);
+                let newer_ran = Event::new();
+                let set = newer_ran.setter();
+                let older = same.spawn(move || blocking(|| newer_ran.wait()));
+                let newer = same.spawn(move || (count(), set()).1);
+                exploring_stale(1);
+                newer.join().unwrap();
+                exploring(false);
+                older
+            };
+            exploring(false);
+            pool.spawn(deep).join().unwrap().join().unwrap();
+        });
+        ran.get()
+    })
+    .saw_exactly([1])
+    .reached("spare started")
+    .reached("deep worker came back");
 }
 
 /// Explores a submit to a pool whose first worker is held up, and whose second is about to retire.
@@ -62,14 +104,7 @@ fn a_dismissed_worker_retires_against_a_submit() {
 #[test]
 fn the_pool_grows_for_a_task_behind_a_blocked_worker() {
     explore_long(|| {
-        with_new(builder(1).max_threads(2), |pool| {
-            let (ran, started) = (Event::new(), Event::new());
-            let (awaited, began) = (ran.clone(), started.setter());
-            let blocked =
-                unexplored(|| (pool.spawn(move || (began(), awaited.wait())), started.wait()).0);
-            pool.execute(ran.setter()).unwrap();
-            unexplored(|| blocked.join().unwrap());
-        })
+        with_new(builder(1).max_threads(2), |pool| HeldUp::new(pool, Event::wait).release(pool))
     })
     .reached("pool grew");
 }
@@ -105,17 +140,30 @@ fn shutdown_wakes_a_grower_that_is_falling_asleep() {
 fn a_grower_that_goes_back_to_sleep_misses_no_task() {
     explore_briefly(|| {
         with_asleep(builder(1).max_threads(2), |pool| {
-            let (ran, started) = (Event::new(), Event::new());
-            let (awaited, began) = (ran.clone(), started.setter());
-            let blocked =
-                unexplored(|| (pool.spawn(move || (began(), awaited.wait())), started.wait()).0);
+            let held_up = HeldUp::new(pool, Event::wait);
             // The grower looks into the queue once, since a first look has a fence of its own.
             let wake_grower = || pool.resize(1).unwrap();
             unexplored(|| (wake_grower(), loom::thread::yield_now(), wake_grower()));
             exploring_stale(1);
             loom::thread::yield_now();
-            pool.execute(ran.setter()).unwrap();
-            unexplored(|| blocked.join().unwrap());
+            held_up.release(pool);
+        })
+    })
+    .reached("pool grew");
+}
+
+/// A job may use up the grower's watch before it sleeps, and be taken before it looks.
+#[test]
+fn a_grower_that_was_alerted_for_nothing_watches_again() {
+    explore_long(|| {
+        with_new(builder(1).max_threads(2), |pool| {
+            let held_up = HeldUp::new(pool, Event::wait);
+            let brief = pool.spawn(|| ());
+            held_up.released.setter()();
+            unexplored(|| {
+                brief.join().unwrap();
+                HeldUp::new(pool, Event::wait).release(pool);
+            });
         })
     })
     .reached("pool grew");

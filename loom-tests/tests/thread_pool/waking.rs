@@ -182,13 +182,22 @@ fn the_last_task_wakes_a_wait_idle_that_is_falling_asleep() {
 
 #[test]
 fn discarding_the_last_task_wakes_wait_idle() {
+    /// Lets the worker and the waiter fall asleep in the middle of the discard.
+    struct SlowDrop;
+
+    impl Drop for SlowDrop {
+        fn drop(&mut self) {
+            (0..4).for_each(|_| loom::thread::yield_now());
+        }
+    }
+
     explore_briefly(|| {
-        // Not `with_asleep`, since loom shows no old value to a thread that has yielded.
         with_new(builder(1), |pool| {
             // A first look into a lane has a fence. With these, all such looks precede the discard.
             let submit = |priority| pool.task().priority(priority).spawn(|| ());
             unexplored(|| [Priority::High, Priority::Normal].map(|p| submit(p).join().unwrap()));
-            let (_last, same) = (submit(Priority::Low), Arc::clone(pool));
+            let (slow, same) = (SlowDrop, Arc::clone(pool));
+            pool.task().priority(Priority::Low).execute(|| std::mem::forget(slow)).unwrap();
             let waiter = big_thread(move || same.wait_idle());
             exploring_stale(1);
             let cancelled = pool.shutdown_now();
