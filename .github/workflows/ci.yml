@@ -44,7 +44,7 @@ jobs:
     timeout-minutes: 360
     steps:
       - uses: actions/checkout@v6
-      - run: cargo install --locked cargo-fuzz
+      - run: cargo install --locked cargo-fuzz cargo-nextest
       - run: >-
           sudo apt-get update && sudo apt-get install -y qemu-user
           gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-i686-linux-gnu libc6-dev-i386-cross
